@@ -1,0 +1,3 @@
+from howhard.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Explain difficulty from annotations and simple image measures."""

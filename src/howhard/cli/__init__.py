@@ -1,0 +1,1 @@
+"""The howhard command: one small module for each subcommand."""

@@ -1,0 +1,62 @@
+"""The command's entry point. Subcommand modules import the library only once they run."""
+
+import os
+import sys
+from importlib import import_module
+
+import typer
+
+from howhard.cli.output import FAILED, WRONG_USAGE, say
+from howhard.errors import HowhardError, UsageError
+
+# Each is a module here that holds a function, or a group of subcommands, of the same name.
+COMMANDS = (
+    *("demo", "score", "evaluate", "train", "analyze", "study"),
+    *("select", "slice", "route", "localize", "self-train", "reproduce"),
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"howhard {version('howhard')}")
+        raise typer.Exit
+
+
+def _options(
+    version: bool = typer.Option(False, "--version", callback=_show_version, help="Print the version."),
+) -> None:
+    """How hard is an image for a person to search? Measure it, predict it, and put it to work."""
+
+
+def _build_app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        identifier = name.replace("-", "_")
+        command = getattr(import_module(f"howhard.cli.{identifier}"), identifier)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        _build_app(arguments)(arguments, prog_name="howhard")
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again when it flushes.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(FAILED)
+    except (HowhardError, OSError) as error:
+        say(f"Error: {error}")
+        sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)

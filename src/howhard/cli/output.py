@@ -1,0 +1,98 @@
+"""Figures go to standard output; messages and progress go to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from howhard.progress import Progress
+from howhard.results import Result
+
+FAILED = 1
+WRONG_USAGE = 2
+SOME_INPUTS_FAILED = 3
+
+_SECONDS_BETWEEN_LOG_LINES = 30
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _inert(text: object) -> str:
+    """File names and labels must not steer the terminal."""
+    return _CONTROL_CHARACTERS.sub("?", str(text))
+
+
+def say(*messages: str) -> None:
+    for message in messages:
+        typer.echo(_inert(message), file=sys.stderr)
+
+
+def print_json(result: Result) -> None:
+    typer.echo(json.dumps(result.to_dict(), indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(_inert(name), overflow="fold") for name in header)
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_header=any(header), show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_inert, row))
+    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
+    if title:
+        console.print(_inert(title), style="bold")
+    console.print(table)
+    console.print()
+
+
+def save_report(result: Any, path: Path | None) -> None:
+    if path:
+        from howhard.report.writer import write_report
+
+        write_report(result, path)
+        say(f"Report: {path}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar for each stage on a terminal, and an occasional line in a log."""
+    if not sys.stderr.isatty():
+        yield _log_progress()
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+    )
+    tasks: dict[str, bars.TaskID] = {}
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+
+        def update(stage: str, done: int, total: int | None) -> None:
+            if stage not in tasks:
+                tasks[stage] = bar.add_task(_inert(stage), total=total)
+            bar.update(tasks[stage], completed=done, total=total, visible=done != total)
+
+        yield update
+
+
+def _log_progress() -> Progress:
+    last_line = time.monotonic()
+
+    def update(stage: str, done: int, total: int | None) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
+            last_line = time.monotonic()
+            say(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
+
+    return update

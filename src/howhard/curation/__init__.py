@@ -1,0 +1,1 @@
+"""Act on scores: select, slice and route."""

@@ -1,0 +1,1 @@
+"""Images to named arrays: networks, their runtimes, and the cache."""

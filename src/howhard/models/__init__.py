@@ -1,0 +1,1 @@
+"""Model folders: manifest, head, calibration and the shipped weights."""

@@ -1,0 +1,1 @@
+"""Images to score rows, as a stream."""

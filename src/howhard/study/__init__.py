@@ -1,0 +1,1 @@
+"""Measure difficulty on people."""
