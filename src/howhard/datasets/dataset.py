@@ -35,6 +35,7 @@ OBJECT_SCHEMA = pl.Schema(
         "confidence": pl.Float64,  # Null for ground truth.
     }
 )
+CORNERS = ("left", "top", "right", "bottom")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +52,15 @@ class Dataset:
     objects: pl.DataFrame
     notes: tuple[str, ...] = ()
     """What the reader repaired or left out, with counts."""
+    keypoint_shape: tuple[int, int] | None = None
+    """For YOLO pose data: the keypoints of an object, and the numbers of a keypoint."""
 
     def __len__(self) -> int:
         return self.images.height
+
+    @property
+    def has_boxes(self) -> bool:
+        return self.objects["left"].is_not_null().any()
 
     def take(self, positions: Indices) -> Self:
         """The images at `positions`, in that order, with their objects."""

@@ -1,0 +1,104 @@
+"""What a YOLO dataset says of itself: an Ultralytics `data.yaml`, a Darknet `.data` file, or just folders."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from howhard.datasets import listing
+from howhard.datasets.yolo_labels import names_in, read_names
+from howhard.errors import HowhardError
+from howhard.files import read_text
+
+SUBSETS = ("train", "val", "valid", "test")
+
+
+@dataclass(frozen=True)
+class Config:
+    roots: list[Path]
+    """Folders that relative paths may start from, likeliest first."""
+    subsets: dict[str, list[str]]
+    """Each subset's image folders and list files, as written."""
+    names: dict[int, str]
+    keypoint_shape: tuple[int, int] | None = None
+
+
+def read_config(path: Path) -> Config:
+    if path.is_dir():
+        return _from_folders(path)
+    return _from_darknet(path) if path.suffix.lower() == ".data" else _from_yaml(path)
+
+
+def spellings(written: str, roots: list[Path]) -> list[str]:
+    """Where a written path may lead. Exporters write them from another folder, or on another machine."""
+    parts = written.replace("\\", "/").split("/")
+    # A bare name in another folder could be another image, so the last folder must agree.
+    tails = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
+    return [listing.inside(root, tail) for tail in tails for root in roots]
+
+
+def nearby(written: str, roots: list[Path]) -> list[str]:
+    """As `spellings`, and last of all the bare name beside the configuration."""
+    return [
+        *spellings(written, roots),
+        *spellings(written.replace("\\", "/").rpartition("/")[2] or ".", roots),
+    ]
+
+
+def _from_folders(root: Path) -> Config:
+    subsets = {f.name: [f"images/{f.name}"] for f in listing.folders_in(root / "labels") if f.name in SUBSETS}
+    subsets |= {name: [f"{name}/images"] for name in SUBSETS if (root / name / "labels").is_dir()}
+    whole = {"all": ["images" if (root / "labels").is_dir() else "."]}
+    return Config([root], subsets or whole, names_in([root, root / "labels"]))
+
+
+def _from_darknet(file: Path) -> Config:
+    pairs = (line.partition("=") for line in read_text(file).splitlines())
+    settings = {key.strip(): value.strip() for key, _, value in pairs}
+    roots = [file.parent, Path(listing.inside(file.parent, ".."))]
+    names = next(filter(listing.is_file, nearby(settings.get("names", ""), roots)), None)
+    return Config(roots, _subsets(settings, file), read_names(Path(names)) if names else {})
+
+
+def _from_yaml(file: Path) -> Config:
+    try:
+        # Every value stays text: a class may be called `no` or `01`.
+        settings = yaml.load(read_text(file), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise HowhardError(f"{file} is not readable YAML: {' '.join(str(error).split())}") from error
+    settings = settings if isinstance(settings, dict) else {}
+    subsets, home = _subsets(settings, file), settings.get("path")
+    homes = (
+        (listing.inside(file.parent, f) for f in (home, f"../datasets/{home}"))
+        if isinstance(home, str)
+        else ()
+    )
+    roots = [*map(Path, homes), file.parent]
+    try:
+        names = settings.get("names") or {}
+        if isinstance(names, str):
+            names = read_names(file.parent / names)
+        numbered = enumerate(names) if isinstance(names, list) else names.items()
+        classes = {int(number): name.strip() for number, name in numbered}
+        points, size = map(int, settings.get("kpt_shape") or (0, 0))
+    except (ValueError, TypeError, AttributeError) as error:
+        raise HowhardError(
+            f"{file}: `names` must be a list, or a map from number to name, and `kpt_shape` two numbers."
+        ) from error
+    return Config(roots, subsets, classes, (points, size) if points else None)
+
+
+def _subsets(settings: dict[str, Any], file: Path) -> dict[str, list[str]]:
+    values = {name: settings.get(name) for name in SUBSETS}
+    listed = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
+    subsets = {
+        name: kept
+        for name, entries in listed.items()
+        if (kept := [entry for entry in entries if isinstance(entry, str) and entry not in ("", "~", "null")])
+    }
+    if not subsets:
+        raise HowhardError(
+            f"{file} is not a YOLO dataset's configuration: it has no `train`, `val` or `test`."
+        )
+    return subsets
