@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import msgspec
 import polars as pl
@@ -71,6 +71,11 @@ def read_json(file: StrPath, shape: type[Shape]) -> Shape:
         raise HowhardError(f"{file} is not readable JSON: {error}.") from error
 
 
+def read_detections(file: StrPath) -> list[Annotation] | Document:
+    """A bare list of results, or a whole COCO file whose annotations have scores."""
+    return read_json(file, cast("type[list[Annotation] | Document]", list[Annotation] | Document))
+
+
 def subset_name(file: Path) -> str:
     """`val2017` for `instances_val2017.json`; `valid` for `valid/_annotations.coco.json`."""
     return file.resolve().parent.name if file.name.startswith("_") else file.stem.rpartition("_")[2]
@@ -85,9 +90,7 @@ def read_coco(source: Path, files: Sequence[Path], images: Path | None, subset: 
     table = pl.concat(part.images for part in parts)
     if (repeated := table["image"].is_duplicated()).any():
         twice = some_of(table["image"].filter(repeated).unique(maintain_order=True))
-        raise HowhardError(
-            f"{source} lists {twice} more than once. Give one file that names each image once."
-        )
+        raise HowhardError(f"{source} lists {twice} more than once. Give a file that names each once.")
     numbers: dict[str, int] = {}
     for part in parts:
         for label, number in zip(part.classes, part.class_ids, strict=True):

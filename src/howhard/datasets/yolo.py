@@ -8,7 +8,7 @@ import polars as pl
 
 from howhard.datasets import assembly, listing
 from howhard.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
-from howhard.datasets.yolo_config import Config, nearby, read_config, spellings
+from howhard.datasets.yolo_config import Config, nearby, read_config, spellings, usual_name
 from howhard.datasets.yolo_labels import is_label_name, read_labels
 from howhard.errors import HowhardError, some_of
 from howhard.files import is_image_name, read_text
@@ -19,6 +19,7 @@ _Entry = tuple[str, str | None, str | None]
 
 def read_yolo(source: Path, configuration: Path, images: Path | None, subset: str | None) -> Dataset:
     config = read_config(configuration)
+    subset = subset and usual_name(subset)
     if subset and subset not in config.subsets:
         raise listing.unknown_subset(subset, configuration, list(config.subsets))
     written = [entry for name, own in config.subsets.items() if subset in (None, name) for entry in own]
@@ -53,7 +54,15 @@ def read_yolo(source: Path, configuration: Path, images: Path | None, subset: st
     )
 
 
-def labels_twin(path: str) -> str:
+def subset_members(config: Config) -> dict[str, dict[str, str | None]]:
+    """Each subset's images, and their files."""
+    return {
+        name: {image: path for entry in written for image, path, _ in _entries(entry, config)}
+        for name, written in config.subsets.items()
+    }
+
+
+def _labels_twin(path: str) -> str:
     """The same path with its last `images` folder called `labels`, as Ultralytics and Darknet look for it."""
     parts = path.split(os.sep)  # noqa: PTH206 - Path is too slow to make for each of a million files.
     for at in reversed(range(len(parts))):
@@ -83,7 +92,7 @@ def _in_folder(folder: Path) -> list[_Entry]:
     pictures = listing.files_under(folder, is_image_name)
     labels = {
         listing.without_ending(name): listing.inside(home, name)
-        for home in dict.fromkeys([folder, Path(labels_twin(str(folder)))])
+        for home in dict.fromkeys([folder, Path(_labels_twin(str(folder)))])
         for name in listing.files_under(home, is_label_name)
     }
     stems = [listing.without_ending(name) for name in pictures]
@@ -96,7 +105,7 @@ def _in_folder(folder: Path) -> list[_Entry]:
 def _listed(written: str, roots: list[Path]) -> _Entry:
     for path in spellings(written, roots):
         beside = listing.without_ending(path) + ".txt"
-        label = next(filter(listing.is_file, (labels_twin(beside), beside)), None)
+        label = next(filter(listing.is_file, (_labels_twin(beside), beside)), None)
         if (exists := listing.is_file(path)) or label:
             return path, path if exists else None, label
     raise HowhardError(f"A list in {roots[0]} names {written}, but neither that image nor its labels exist.")

@@ -1,6 +1,6 @@
 """What a YOLO dataset says of itself: an Ultralytics `data.yaml`, a Darknet `.data` file, or just folders."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,16 @@ class Config:
     subsets: dict[str, list[str]]
     """Each subset's image folders and list files, as written."""
     names: dict[int, str]
-    keypoint_shape: tuple[int, int] | None = None
+    pose: dict[str, list[int]] = field(default_factory=dict)
+    """`kpt_shape` and `flip_idx`, where they are set."""
+
+    @property
+    def keypoint_shape(self) -> tuple[int, int] | None:
+        return (shape[0], shape[1]) if (shape := self.pose.get("kpt_shape")) else None
+
+
+def usual_name(subset: str) -> str:
+    return "val" if subset == "valid" else subset
 
 
 def read_config(path: Path) -> Config:
@@ -49,8 +58,10 @@ def nearby(written: str, roots: list[Path]) -> list[str]:
 def _from_folders(root: Path) -> Config:
     subsets = {f.name: [f"images/{f.name}"] for f in listing.folders_in(root / "labels") if f.name in SUBSETS}
     subsets |= {name: [f"{name}/images"] for name in SUBSETS if (root / name / "labels").is_dir()}
-    whole = {"all": ["images" if (root / "labels").is_dir() else "."]}
-    return Config([root], subsets or whole, names_in([root, root / "labels"]))
+    whole = {"train": ["images" if (root / "labels").is_dir() else "."]}
+    return Config(
+        [root], {usual_name(n): own for n, own in subsets.items()} or whole, names_in([root, root / "labels"])
+    )
 
 
 def _from_darknet(file: Path) -> Config:
@@ -81,19 +92,21 @@ def _from_yaml(file: Path) -> Config:
             names = read_names(file.parent / names)
         numbered = enumerate(names) if isinstance(names, list) else names.items()
         classes = {int(number): name.strip() for number, name in numbered}
-        points, size = map(int, settings.get("kpt_shape") or (0, 0))
+        pose = {key: list(map(int, settings[key])) for key in ("kpt_shape", "flip_idx") if settings.get(key)}
+        if len(pose.get("kpt_shape", (0, 0))) != 2:
+            raise ValueError
     except (ValueError, TypeError, AttributeError) as error:
         raise HowhardError(
             f"{file}: `names` must be a list, or a map from number to name, and `kpt_shape` two numbers."
         ) from error
-    return Config(roots, subsets, classes, (points, size) if points else None)
+    return Config(roots, subsets, classes, pose)
 
 
 def _subsets(settings: dict[str, Any], file: Path) -> dict[str, list[str]]:
     values = {name: settings.get(name) for name in SUBSETS}
     listed = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
     subsets = {
-        name: kept
+        usual_name(name): kept
         for name, entries in listed.items()
         if (kept := [entry for entry in entries if isinstance(entry, str) and entry not in ("", "~", "null")])
     }

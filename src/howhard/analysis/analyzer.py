@@ -1,0 +1,151 @@
+"""What makes a dataset's images hard: sections 2 and 3 of the paper, on any annotated images."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from howhard.analysis import measures
+from howhard.analysis.baselines import BASELINES, METHODS, baseline_notes, image_baselines
+from howhard.analysis.classes import ClassAp, ClassScore, class_scores, compare_with_ap, read_class_ap
+from howhard.analysis.measures import Measure, Rows
+from howhard.analysis.properties import PROPERTIES, image_properties, property_notes
+from howhard.datasets.dataset import Dataset
+from howhard.datasets.reader import read_dataset
+from howhard.errors import HowhardError
+from howhard.files import StrPath
+from howhard.metrics import Estimate
+from howhard.progress import Progress
+from howhard.results import BULK, Result
+from howhard.tables.scores import Join, Scores, read_scores
+from howhard.training.splits import split_rows
+
+
+@dataclass(frozen=True)
+class Analysis(Result):
+    dataset: str
+    format: str
+    n: int
+    """Images that have both annotations and a score."""
+    properties: Mapping[str, Measure]
+    """The seven properties, then `combined` and `constant`."""
+    classes: tuple[ClassScore, ...]
+    """Easiest first."""
+    class_ap_tau: Estimate | None
+    """Between the classes' scores and a model's AP. It is negative where both find the same classes hard."""
+    baselines: Mapping[str, Measure]
+    """`random`, the five baselines, then `combined` and `constant`. Empty if they were not computed."""
+    failed_images: int
+    """Image files that the baselines could not read."""
+    join: Join
+    notes: tuple[str, ...]
+    table: pl.DataFrame = field(metadata=BULK, repr=False, compare=False)
+    """For each image: its score, its `split` (`fit`, `held_out` or null), properties and baselines."""
+
+
+def analyze(
+    dataset: StrPath | Dataset,
+    scores: Scores,
+    *,
+    images: StrPath | None = None,
+    subset: str | None = None,
+    baselines: bool = True,
+    class_ap: ClassAp | None = None,
+    split: StrPath | pl.DataFrame | None = None,
+    file_sizes: StrPath | pl.DataFrame | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Analysis:
+    """Correlate scores with what the annotations and the pixels say.
+
+    Combinations are fitted on the `train` rows of `split` (a table of `image,split`) and measured on its
+    `val` rows; without one, a seeded quarter is held out. `class_ap` gives a model's average precision for
+    each class. `file_sizes` (`image,bytes`) stands in for the sizes of files that were saved again.
+    """
+    score_table, ap = read_scores(scores), None if class_ap is None else read_class_ap(class_ap)
+    whole = read_dataset(dataset, images=images, subset=subset)
+    join = score_table.join(whole.images["image"], f"the images of {whole.source}")
+    scored = whole.take(join.scored)
+    rows = _divide(scored, join.scores[join.scored], split, seed, score_table.source)
+    notes = [*whole.notes, *join.notes, *property_notes(scored)]
+
+    classes, ap_tau = class_scores(scored, rows.scores), None
+    if ap is not None:
+        classes, ap_tau, unmatched = compare_with_ap(classes, ap)
+        notes += unmatched
+
+    table = image_properties(scored).insert_column(1, pl.Series("score", rows.scores))
+    table.insert_column(2, _roles(rows))
+    properties = _measure_properties(table, rows, seed)
+
+    pixel_measures: dict[str, Measure] = {}
+    failures: list[str] = []
+    if baselines and scored.images["path"].is_null().all():
+        notes.append("No image files were found, so there are no baselines; see --images.")
+    elif baselines:
+        values, failures = image_baselines(scored, file_sizes=file_sizes, workers=workers, progress=progress)
+        table = table.join(values, on="image", how="left", maintain_order="left")
+        pixel_measures = _measure_baselines(table, rows, seed)
+        notes += baseline_notes(scored, failures)
+    return Analysis(
+        dataset=str(whole.source),
+        format=whole.format,
+        n=len(scored),
+        properties=properties,
+        classes=classes,
+        class_ap_tau=ap_tau,
+        baselines=pixel_measures,
+        failed_images=len(failures),
+        join=join,
+        notes=tuple(notes),
+        table=table,
+    )
+
+
+def _divide(
+    dataset: Dataset, scores: np.ndarray, split: StrPath | pl.DataFrame | None, seed: int, source: str
+) -> Rows:
+    if len(scores) < 2:
+        raise HowhardError(
+            f"τ needs at least 2 images with both annotations and a score; found {len(scores)}."
+        )
+    if np.ptp(scores) == 0:
+        raise HowhardError(f"The matched scores in {source} are all {scores[0]:g}, so they have no order.")
+    if split is None and len(scores) < measures.MIN_FIT_ROWS + measures.MIN_HELD_OUT_ROWS:
+        return Rows(scores, np.arange(0), np.arange(0))
+    return Rows(scores, *split_rows(dataset.images["image"].to_list(), split, seed=seed))
+
+
+def _roles(rows: Rows) -> pl.Series:
+    roles = pl.repeat(None, len(rows.scores), dtype=pl.String, eager=True).alias("split")
+    return roles.scatter(rows.fit, "fit").scatter(rows.held_out, "held_out")
+
+
+def _measure_properties(table: pl.DataFrame, rows: Rows, seed: int) -> dict[str, Measure]:
+    values = table.select(pl.col(*PROPERTIES).cast(pl.Float64)).to_numpy()
+    return {
+        **{
+            name: measures.measure(PROPERTIES[name], values[:, at], rows)
+            for at, name in enumerate(PROPERTIES)
+        },
+        "combined": measures.combine("all properties, by ν-SVR", values, rows, seed),
+        "constant": measures.constant_prediction(rows),
+    }
+
+
+def _measure_baselines(table: pl.DataFrame, rows: Rows, seed: int) -> dict[str, Measure]:
+    readable = table["image_area"].is_not_null().arg_true().to_numpy()
+    if not len(readable):
+        return {}
+    values, rows = table.select(*BASELINES).to_numpy()[readable], rows.keep(readable)
+    return {
+        "random": measures.random_prediction(rows, seed, METHODS["random"]),
+        **{
+            name: measures.measure(title, values[:, at], rows, METHODS.get(name, ""), held_out=True)
+            for at, (name, title) in enumerate(BASELINES.items())
+        },
+        "combined": measures.combine("all baselines, by ν-SVR", values, rows, seed, all_rows=True),
+        "constant": measures.constant_prediction(rows),
+    }

@@ -1,0 +1,38 @@
+"""Options of the commands that read an annotated dataset."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from howhard.errors import UsageError
+
+
+class MetricName(StrEnum):
+    map = "map"
+    map50 = "map50"
+    accuracy = "accuracy"
+
+
+DatasetPath = Annotated[
+    Path, typer.Argument(help="Pascal VOC, COCO, YOLO, a folder for each class, or a table of image,label.")
+]
+Images = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="The folder of images, if it is not found without help.")
+]
+Subset = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Use one of the dataset's own subsets, such as val.")
+]
+Metric = Annotated[
+    MetricName | None, typer.Option(help="Default: map (IoU 0.50 to 0.95) for boxes, accuracy for labels.")
+]
+
+
+def check_table_output(output: Path | None, *inputs: Path | None) -> None:
+    from howhard.tables.writer import require_table_path
+
+    if output:
+        require_table_path(output)
+        if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
+            raise UsageError(f"{output} is one of the inputs. Choose another name for the output.")
