@@ -1,5 +1,6 @@
 """Reading text, and writing files and folders so that they appear whole or not at all."""
 
+import hashlib
 import os
 import shutil
 import uuid
@@ -52,6 +53,11 @@ def explained(action: str, path: StrPath) -> Iterator[None]:
 def read_bytes(path: StrPath) -> bytes:
     with explained("read", path):
         return Path(path).read_bytes()
+
+
+def sha256_of(path: StrPath) -> str:
+    with explained("read", path), Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def decode_text(data: bytes, source: object) -> str:
