@@ -14,7 +14,8 @@ from howhard.metrics import Indices
 from howhard.tables.cells import column_key
 from howhard.tables.scores import Join, ScoreTable
 
-_FOLDER = pl.col("file").str.replace(r"([/\\]|::)?[^/\\:]*$", "")
+FOLDER = pl.col("file").str.extract(r"(?s)^(.*)(?:[/\\]|::)").fill_null("")
+"""The folder, or the archive, that holds a `file`."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Candidates:
                 f"{self.source} has no column {group!r}. "
                 f"Group by 'folder' or one of: {some_of(self.rows.columns, 12)}."
             )
-        return _codes(self.names.select(_FOLDER).to_series() if column is None else column)
+        return _codes(self.names.select(FOLDER).to_series() if column is None else column)
 
     def classes(self) -> Indices:
         """An image with several classes counts for its rarest."""
@@ -52,7 +53,7 @@ class Candidates:
         for name in ("label", "class"):
             if (column := self._column(name)) is not None:
                 return _codes(column.cast(pl.String).fill_null(""))
-        folders = self.names.select(_FOLDER.str.extract(r"([^/\\]*)$")).to_series()
+        folders = self.names.select(FOLDER.str.extract(r"([^/\\]*)$")).to_series()
         if folders.n_unique() < 2:
             raise HowhardError(
                 "Balancing needs classes: give --dataset, a `label` column, or a folder for each class."

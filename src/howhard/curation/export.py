@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from howhard.curation.candidates import Candidates
+from howhard.curation.candidates import FOLDER, Candidates
 from howhard.datasets.placing import Placer, write_new
 from howhard.datasets.subsets import SUBSET_FORMATS, write_subsets
 from howhard.errors import HowhardError, ImageError, UsageError, some_of
@@ -81,7 +82,7 @@ def write(
 
 def _write_images(files: pl.Series, members: Mapping[str, Indices], folder: Path, placer: Placer) -> None:
     """Folders below the one that all candidates share are kept: class folders stay, and no names clash."""
-    shared = len(_shared_folders(files))
+    shared = _shared_depth(files)
     for name, rows in members.items():
         for file in files.gather(rows):
             target = Path(folder, name if len(members) > 1 else "", *_safe_parts(file)[shared:])
@@ -99,13 +100,10 @@ def _safe_parts(name: str) -> list[str]:
     return [re.sub(r"[:\0]|^[. ]+$", "_", part) for part in parts] or ["_"]
 
 
-def _shared_folders(files: pl.Series) -> list[str]:
-    shared = _safe_parts(files[0])[:-1]
-    for folder in files.str.replace(r"[^/\\:]*$", "_").unique():
-        own = _safe_parts(folder)[:-1]
-        while own[: len(shared)] != shared:
-            shared.pop()
-    return shared
+def _shared_depth(files: pl.Series) -> int:
+    folders = files.to_frame("file").select(FOLDER.unique()).to_series()
+    parts = [_safe_parts(f"{folder}/_")[:-1] for folder in folders]
+    return sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*parts, strict=False)))
 
 
 def _place(file: str, target: Path, placer: Placer) -> None:

@@ -1,5 +1,6 @@
 """What every reader does last: complete the columns, check the boxes, and say what was repaired."""
 
+import math
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
@@ -15,6 +16,15 @@ MAX_OVERHANG = 0.25
 _MAX_PREDICTED_OVERHANG = 1.0
 # Six printed decimals put many a box that touches the edge a hair past it.
 _ROUNDING = 1e-5
+_FLAG_WORDS = {
+    "true": True,
+    "yes": True,
+    "false": False,
+    "no": False,
+    "": None,
+    "none": None,
+    "unspecified": None,
+}
 
 Place = Callable[[int], str]
 """Names the file and line of the object in a given row, for an error."""
@@ -29,6 +39,20 @@ def completed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
 def counted(names: Collection[object], what: str) -> list[str]:
     """A note with a count and examples, or none."""
     return [f"{what} ({len(names):,}): {some_of(names)}."] if len(names) else []
+
+
+def finite_number(text: str) -> float:
+    """A comma is a decimal mark, as tools write it in some locales."""
+    with suppress(ValueError):
+        if math.isfinite(number := float(text.replace(",", "."))):
+            return number
+    raise ValueError(f"expected a number, not {text.strip()[:40]!r}")
+
+
+def flag_from(text: str) -> bool | None:
+    """Sets converted from other formats grade their flags, as 0.3 or 2. Any grade above 0 is true."""
+    word = text.strip().lower()
+    return _FLAG_WORDS[word] if word in _FLAG_WORDS else finite_number(text) > 0
 
 
 def size_of(path: str | None) -> tuple[int, int] | tuple[None, None]:
@@ -85,7 +109,6 @@ def check_predicted_boxes(objects: pl.DataFrame, place: Place) -> None:
 
 
 def _overhangs(margin: float) -> pl.Expr:
-    # NaN is in no range, so it is caught here too.
     return pl.any_horizontal(~pl.col(CORNERS).is_between(-margin, 1 + margin))
 
 

@@ -1,6 +1,8 @@
 """COCO: JSON files of images, categories and annotations."""
 
+import math
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import TypeVar, cast
@@ -31,9 +33,9 @@ class _Category(msgspec.Struct, gc=False):
 
 
 class _Flags(msgspec.Struct, gc=False):
-    truncated: bool | None = None
-    occluded: bool | None = None
-    difficult: bool | None = None
+    truncated: object = None
+    occluded: object = None
+    difficult: object = None
 
 
 class Annotation(_Flags, gc=False, kw_only=True):
@@ -46,7 +48,15 @@ class Annotation(_Flags, gc=False, kw_only=True):
     segmentation: msgspec.Raw = msgspec.Raw(b"null")
     iscrowd: bool | None = None
     score: float | None = None
-    attributes: _Flags | list[object] | None = None
+    attributes: _Flags | list[object] | str | None = None
+
+    def flag(self, name: str) -> bool | None:
+        """COCO has no such flags, but exporters add them, here or among the attributes, in any form."""
+        if (value := getattr(self.attributes, name, None)) is None and (value := getattr(self, name)) is None:
+            return None
+        with suppress(ValueError):
+            return assembly.flag_from(str(value))
+        return None
 
 
 class Document(msgspec.Struct):
@@ -105,7 +115,6 @@ def annotation_frame(annotations: Sequence[Annotation], file: StrPath) -> pl.Dat
     """One row for each annotation, with its image's and category's ids as text and its corners in pixels."""
     boxes = [_box(annotation, file) for annotation in annotations]
     x, y, width, height = (pl.Series([box and box[at] for box in boxes], dtype=pl.Float64) for at in range(4))
-    flags = [a.attributes if isinstance(a.attributes, _Flags) else a for a in annotations]
     return pl.DataFrame(
         {
             "record": pl.Series([str(a.image_id) for a in annotations], dtype=pl.String),
@@ -115,7 +124,7 @@ def annotation_frame(annotations: Sequence[Annotation], file: StrPath) -> pl.Dat
             "right": x + width,
             "bottom": y + height,
             **{
-                n: pl.Series([getattr(f, n) for f in flags], dtype=pl.Boolean)
+                n: pl.Series([a.flag(n) for a in annotations], dtype=pl.Boolean)
                 for n in _Flags.__struct_fields__
             },
             "crowd": pl.Series([bool(a.iscrowd) for a in annotations], dtype=pl.Boolean),
@@ -131,7 +140,7 @@ def place(annotation: Annotation, file: StrPath) -> str:
 
 def _box(annotation: Annotation, file: StrPath) -> tuple[float, ...] | None:
     if annotation.bbox:
-        if len(annotation.bbox) != 4:
+        if len(annotation.bbox) != 4 or not math.isfinite(sum(annotation.bbox)):
             raise HowhardError(f"{place(annotation, file)}: bbox must be [x, y, width, height].")
         return annotation.bbox
     try:

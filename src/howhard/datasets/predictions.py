@@ -88,8 +88,10 @@ def _names_of_ids(ids: Sequence[str], truth: Dataset) -> dict[str, str]:
 
 def _labels_of_ids(ids: pl.Series, truth: Dataset, file: Path) -> dict[str, str]:
     labels = dict(zip(map(str, truth.class_ids), truth.classes, strict=True))
-    # An id that the dataset lacks usually means that all are shifted, and every figure would be wrong.
-    if unknown := sorted(set(ids) - labels.keys() - set(truth.classes), key=lambda id: (len(id), id)):
+    used = set(ids)
+    unknown = sorted(used - labels.keys() - set(truth.classes), key=lambda id: (len(id), id))
+    # A detector may know more classes than a COCO set has. But if only one side starts at 0, every id is off.
+    if unknown and (truth.format != "coco" or ("0" in used) != ("0" in labels) or used.isdisjoint(labels)):
         known = _spelled_out(labels)
         raise HowhardError(
             f"{file} uses category_id {some_of(unknown)}, which {truth.source} lacks (it has {known}). "

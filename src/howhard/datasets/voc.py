@@ -1,23 +1,24 @@
 """Pascal VOC: one XML file for each image."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from xml.etree import ElementTree
 
 import polars as pl
 
 from howhard.datasets import assembly, listing
+from howhard.datasets.assembly import finite_number, flag_from
 from howhard.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
 from howhard.errors import HowhardError, some_of
 from howhard.files import read_text
 
+Value = TypeVar("Value")
+
 _IMAGE_FOLDERS = ("JPEGImages", "images", "Images")
 _CORNER_TAGS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = ("truncated", "occluded", "difficult")
-_TRUTH = {"": None, "unspecified": None, "0": False, "false": False, "no": False}
-_TRUTH |= {"1": True, "true": True, "yes": True}
 _OBJECT_COLUMNS = {name: OBJECT_SCHEMA[name] for name in OBJECT_SCHEMA.names()[:9]}
 
 
@@ -61,6 +62,8 @@ def _list_images(
         }
     )
     table = assembly.completed(table, IMAGE_SCHEMA)
+    if subset and (folder / subset).is_dir():
+        return table.filter(pl.col("record").str.starts_with(f"{subset}/")), []
     if subset:
         wanted = _subset_ids(folder.parent, subset)
         absent = assembly.counted(
@@ -106,7 +109,7 @@ def _read_file(file: str) -> tuple[tuple[float | None, float | None], list[tuple
     try:
         if size is None or not (size.findtext("width") or "").strip():
             return (None, None), objects
-        return (_number(size, "width"), _number(size, "height")), objects
+        return (_value(size, "width", finite_number), _value(size, "height", finite_number)), objects
     except ValueError as error:
         raise HowhardError(f"{file}: {error}.") from error
 
@@ -116,23 +119,15 @@ def _read_object(element: ElementTree.Element) -> tuple[Any, ...]:
     if not (label := (element.findtext("name") or "").strip()):
         raise ValueError("the object has no <name>")
     box = element.find("bndbox")
-    corners = [None if box is None else _number(box, tag) for tag in _CORNER_TAGS]
-    return label, *corners, *(_flag(element, tag) for tag in _FLAGS)
+    corners = [None if box is None else _value(box, tag, finite_number) for tag in _CORNER_TAGS]
+    return label, *corners, *(_value(element, tag, flag_from) for tag in _FLAGS)
 
 
-def _number(parent: ElementTree.Element, tag: str) -> float:
-    text = parent.findtext(tag) or ""
+def _value(parent: ElementTree.Element, tag: str, parse: Callable[[str], Value]) -> Value:
     try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        raise ValueError(f"<{tag}> should hold a number, not {text.strip()[:40]!r}") from None
-
-
-def _flag(element: ElementTree.Element, tag: str) -> bool | None:
-    text = (element.findtext(tag) or "").strip().lower()
-    if text not in _TRUTH:
-        raise ValueError(f"<{tag}> should hold 0 or 1, not {text[:40]!r}")
-    return _TRUTH[text]
+        return parse(parent.findtext(tag) or "")
+    except ValueError as error:
+        raise ValueError(f"in <{tag}>, {error}") from None
 
 
 def _place(file: str, number: int) -> str:

@@ -8,10 +8,10 @@ import polars as pl
 
 from howhard.datasets import assembly, listing
 from howhard.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
-from howhard.datasets.yolo_config import Config, nearby, read_config, spellings, usual_name
+from howhard.datasets.yolo_config import SUBSETS, Config, nearby, read_config, spellings, usual_name
 from howhard.datasets.yolo_labels import is_label_name, read_labels
 from howhard.errors import HowhardError, some_of
-from howhard.files import is_image_name, read_text
+from howhard.files import read_text
 
 # An image's name, its file and its label file; either file may be absent.
 _Entry = tuple[str, str | None, str | None]
@@ -88,24 +88,30 @@ def _entries(written: str, config: Config) -> list[_Entry]:
     return []
 
 
+def label_files_for(image: str) -> tuple[str, str]:
+    """Where trainers look for an image's labels."""
+    beside = listing.without_ending(image) + ".txt"
+    return _labels_twin(beside), beside
+
+
 def _in_folder(folder: Path) -> list[_Entry]:
-    pictures = listing.files_under(folder, is_image_name)
     labels = {
-        listing.without_ending(name): listing.inside(home, name)
+        listing.inside(home, name): listing.without_ending(name)
         for home in dict.fromkeys([folder, Path(_labels_twin(str(folder)))])
         for name in listing.files_under(home, is_label_name)
     }
-    stems = [listing.without_ending(name) for name in pictures]
-    paths = [listing.inside(folder, name) for name in pictures]
-    entries: list[_Entry] = [(path, path, labels.get(stem)) for path, stem in zip(paths, stems, strict=True)]
-    orphans = sorted(labels.keys() - {*stems, "train", "val", "valid", "test"})
-    return entries + [(listing.inside(folder, stem), None, labels[stem]) for stem in orphans]
+    entries: list[_Entry] = [
+        (path, path, next((file for file in label_files_for(path) if file in labels), None))
+        for path in listing.images_under(folder)
+    ]
+    used = {label for _, _, label in entries}
+    orphans = ((file, stem) for file, stem in labels.items() if file not in used and stem not in SUBSETS)
+    return entries + [(listing.inside(folder, stem), None, file) for file, stem in orphans]
 
 
 def _listed(written: str, roots: list[Path]) -> _Entry:
     for path in spellings(written, roots):
-        beside = listing.without_ending(path) + ".txt"
-        label = next(filter(listing.is_file, (_labels_twin(beside), beside)), None)
+        label = next(filter(listing.is_file, label_files_for(path)), None)
         if (exists := listing.is_file(path)) or label:
             return path, path if exists else None, label
     raise HowhardError(f"A list in {roots[0]} names {written}, but neither that image nor its labels exist.")

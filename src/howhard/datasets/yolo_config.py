@@ -41,18 +41,16 @@ def read_config(path: Path) -> Config:
 
 def spellings(written: str, roots: list[Path]) -> list[str]:
     """Where a written path may lead. Exporters write them from another folder, or on another machine."""
-    parts = written.replace("\\", "/").split("/")
+    parts = written.replace("\\", "/").rstrip("/").split("/")
     # A bare name in another folder could be another image, so the last folder must agree.
     tails = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
     return [listing.inside(root, tail) for tail in tails for root in roots]
 
 
 def nearby(written: str, roots: list[Path]) -> list[str]:
-    """As `spellings`, and last of all the bare name beside the configuration."""
-    return [
-        *spellings(written, roots),
-        *spellings(written.replace("\\", "/").rpartition("/")[2] or ".", roots),
-    ]
+    """As `spellings`, and last of all the bare name, unless every subset's folder is called that."""
+    name = written.replace("\\", "/").rstrip("/").rpartition("/")[2]
+    return spellings(written, roots) + ([] if name in ("", "images") else spellings(name, roots))
 
 
 def _from_folders(root: Path) -> Config:

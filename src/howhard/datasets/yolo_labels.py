@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from howhard.datasets.assembly import Place
+from howhard.datasets.assembly import Place, finite_number
 from howhard.datasets.dataset import CORNERS
 from howhard.errors import HowhardError
 from howhard.files import read_text
@@ -44,11 +44,10 @@ def read_labels(
             if not (cells := text.split()) or text.lstrip().startswith("#"):
                 continue
             try:
-                number, *values = map(float, cells)
+                number, *values = map(finite_number, cells)
                 rows.append((image, _class_number(number, names), *_box(values, keypoint_shape), file, line))
             except ValueError as error:
-                problem = str(error).replace("could not convert string to float:", "expected a number, not")
-                raise HowhardError(f"{file}, line {line}: {problem[:200]}.") from error
+                raise HowhardError(f"{file}, line {line}: {error}.") from error
     frame = pl.DataFrame(rows, _COLUMNS, orient="row")
     labels = frame["number"].cast(pl.String).replace({str(number): name for number, name in names.items()})
     return frame.with_columns(label=labels), lambda row: f"{frame['file'][row]}, line {frame['line'][row]}"

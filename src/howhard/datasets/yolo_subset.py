@@ -9,7 +9,7 @@ import yaml
 
 from howhard.datasets.dataset import Dataset
 from howhard.datasets.placing import Placer, write_lines, write_new
-from howhard.datasets.yolo import subset_members
+from howhard.datasets.yolo import label_files_for, subset_members
 from howhard.datasets.yolo_config import read_config
 from howhard.errors import HowhardError
 
@@ -18,6 +18,11 @@ class YoloSubsets:
     def __init__(self, dataset: Dataset, configuration: Path) -> None:
         if dataset.images["path"].is_null().all():
             raise HowhardError(f"A YOLO subset lists image files, and {dataset.source} has none.")
+        for path, labels in dataset.images.select("path", "annotation").drop_nulls().iter_rows():
+            if os.path.abspath(labels) not in map(os.path.abspath, label_files_for(path)):  # noqa: PTH100
+                raise HowhardError(
+                    f"A trainer would not find {labels} from {path}. Put `images` and `labels` side by side."
+                )
         self._dataset, self._config = dataset, read_config(configuration)
         self._members = subset_members(self._config)
 
