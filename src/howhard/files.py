@@ -31,6 +31,9 @@ IMAGE_ENDINGS = frozenset(
     | {".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm"}
 )
 
+HEATMAP_SUFFIX = ".heat.jpg"
+"""Our own pictures end so, and are never taken for a user's images."""
+
 
 def is_system_litter(name: str) -> bool:
     """Files and folders that operating systems and editors leave among a user's own."""
@@ -38,7 +41,8 @@ def is_system_litter(name: str) -> bool:
 
 
 def is_image_name(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in IMAGE_ENDINGS and not is_system_litter(name)
+    is_users = not is_system_litter(name) and not name.endswith(HEATMAP_SUFFIX)
+    return is_users and name[name.rfind(".") :].lower() in IMAGE_ENDINGS
 
 
 @contextmanager
@@ -87,15 +91,16 @@ def _beside(path: Path) -> Path:
 
 
 @contextmanager
-def atomic_file(path: StrPath) -> Iterator[Path]:
+def atomic_file(path: StrPath, *, durable: bool = True) -> Iterator[Path]:
     """Yield a scratch path, which replaces `path` if the block succeeds."""
     with explained("write", path):
         target = Path(path).resolve()
         scratch = _beside(target)
         try:
             yield scratch
-            with scratch.open("r+b") as written:
-                os.fsync(written.fileno())
+            if durable:
+                with scratch.open("r+b") as written:
+                    os.fsync(written.fileno())
             scratch.replace(target)
         finally:
             scratch.unlink(missing_ok=True)

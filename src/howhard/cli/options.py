@@ -29,3 +29,7 @@ Device = Annotated[str, typer.Option(help="Where PyTorch backbones run: auto, cp
 Workers = Annotated[
     int | None, typer.Option(min=1, help="Images in work at once. Default: one for each core.")
 ]
+Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="fast, accurate, or a folder that train wrote.")]
+VggF = Annotated[
+    Path | None, typer.Option(metavar="FILE.onnx", help="VGG-f itself, in place of the stand-in.")
+]

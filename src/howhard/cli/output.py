@@ -7,12 +7,15 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 from howhard.progress import Progress
 from howhard.results import Result
+
+if TYPE_CHECKING:
+    from howhard.tables.scores import ScoreTable
 
 FAILED = 1
 WRONG_USAGE = 2
@@ -32,7 +35,7 @@ def say(*messages: str) -> None:
         typer.echo(_inert(message), file=sys.stderr)
 
 
-def print_json(result: Result) -> None:
+def print_json(result: "Result | ScoreTable") -> None:
     typer.echo(json.dumps(result.to_dict(), indent=2))
 
 

@@ -34,10 +34,8 @@ def scale_to_bytes(values: np.ndarray, notes: list[str]) -> np.ndarray:
     samples = values.astype(np.float32)
     finite = np.isfinite(samples)
     low, high = (float(f(samples[finite])) if finite.any() else 0.0 for f in (np.min, np.max))
-    if values.dtype.kind == "f":
-        white = 1 if high <= 1.001 else 255 if high <= 255 else 65535
-    else:
-        white = 65535
+    whites = (1, 255, 65535) if values.dtype.kind == "f" else (65535,)
+    white = next((level for level in whites if high <= level * 1.001), 65535)
     if high > low and (low < 0 or high > white * 1.001 or high - low < white * _NARROW_RANGE):
         notes.append(f"Values from {low:g} to {high:g} were stretched to full contrast.")
     else:

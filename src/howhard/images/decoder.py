@@ -13,11 +13,10 @@ from howhard.errors import ImageError
 from howhard.files import StrPath
 from howhard.images.colour import scale_to_bytes, to_eight_bits, to_srgb
 from howhard.images.opening import open_image
+from howhard.limits import MAX_PIXELS
 
 DECODER_VERSION = 1
 """Models and caches record this. Raise it when the same file would decode to other pixels."""
-
-MAX_PIXELS = 300_000_000
 
 Pixels = bytes | Image.Image | np.ndarray
 

@@ -32,6 +32,14 @@ def find_images(sources: Sources, skipped: Counter[str] | None = None) -> Iterat
         raise HowhardError(f"No images in {_described(sources)}. Found: {seen}.")
 
 
+def count_images(sources: Sources) -> int | None:
+    """How many images there are, if a look at local folders can tell without using anything up."""
+    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
+    if not isinstance(paths, list | tuple) or not all(isinstance(path, str | os.PathLike) for path in paths):
+        return None
+    return sum(1 for _ in find_images(paths))
+
+
 def ref_from_id(image: str) -> ImageRef:
     """Reopen an image that a score table names, for a thumbnail or a copy."""
     return FileRef.at(image)

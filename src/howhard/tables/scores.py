@@ -65,6 +65,8 @@ class ScoreTable:
 
     frame: pl.DataFrame
     source: str = "the scores"
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    """Straight after scoring: how many files of each kind were not images, and so have no row."""
 
     def __len__(self) -> int:
         return self.frame.height

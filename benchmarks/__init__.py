@@ -1,0 +1,1 @@
+"""Timings and experiments. Run each as `python -m benchmarks.NAME`."""

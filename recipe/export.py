@@ -1,0 +1,55 @@
+"""Write the trained student as an ONNX file."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from onnx import helper, numpy_helper
+from torch import Tensor, nn
+
+from howhard.features.extractor import CELLS
+from howhard.features.spec import IMAGENET_MEAN, IMAGENET_STD
+from recipe.distillation import Pupil
+from recipe.student import SIDE
+
+_MIN_HALVED_VALUES = 4096
+
+
+class _Deployed(nn.Module):
+    """RGB bytes in. `cells` starts with each cell's share of `difficulty`, so heat maps cost nothing."""
+
+    def __init__(self, pupil: Pupil) -> None:
+        super().__init__()
+        self.student, self.score = pupil.student, pupil.score
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        mean, std = torch.tensor([IMAGENET_MEAN, IMAGENET_STD])[:, :, None, None] * 255
+        embedding, cells = self.student((pixels.permute(0, 3, 1, 2).float() - mean) / std)
+        cells = cells.permute(0, 2, 3, 1)
+        shares = self.score(cells)
+        return shares.mean((1, 2)), embedding, torch.cat([shares, cells], 3)
+
+
+def export(pupil: Pupil, path: Path) -> None:
+    example = torch.zeros(1, SIDE, SIDE, 3, dtype=torch.uint8)
+    deployed = _Deployed(pupil).eval().requires_grad_(False)
+    outputs = ["difficulty", "embedding", CELLS]
+    with warnings.catch_warnings(action="ignore"):  # Tracing warns that it fixes the shapes, which is meant.
+        torch.onnx.export(
+            deployed, (example,), path, input_names=["pixels"], output_names=outputs, dynamo=False
+        )
+    onnx.save(_with_halved_weights(onnx.load(path)), path)
+
+
+def _with_halved_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Store large weights in 16 bits. The graph widens them again, so this changes only the file's size."""
+    for weight in model.graph.initializer:
+        values, name = numpy_helper.to_array(weight), weight.name
+        if values.dtype == np.float32 and values.size >= _MIN_HALVED_VALUES:
+            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            model.graph.node.insert(
+                0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
+            )
+    return model

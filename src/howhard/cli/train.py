@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import howhard
+from howhard.cli import options
+from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, say
+
+_BACKBONE_HELP = (
+    "fast (the default), accurate, a timm or transformers name, or an .onnx file. May be repeated."
+)
+
+
+def train(
+    images: Annotated[
+        str, typer.Argument(help="A folder, an annotated dataset, or anything else that score takes.")
+    ],
+    scores: Annotated[Path, typer.Argument(help="A score table for those images.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The new model folder.")],
+    backbone: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_BACKBONE_HELP)] = None,
+    regressor: Annotated[str | None, typer.Option(metavar="krr|ridge|svr", help="Default: krr.")] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="paper", help="The paper's recipe: VGG, pyramid, flip and ν-SVR.")
+    ] = None,
+    vgg_f: options.VggF = None,
+    size: Annotated[int | None, typer.Option(help="The backbones' input size. Default: their own.")] = None,
+    pyramid: Annotated[bool, typer.Option("--pyramid", help="Add features of 2×2 and 3×3 crops.")] = False,
+    flip: Annotated[bool, typer.Option("--flip", help="Add features of the mirror image.")] = False,
+    split: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table of image,split. Default: hold out a seeded quarter."),
+    ] = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Fit a model to your own images and scores."""
+    with progress_bar() as progress:
+        result = howhard.train(
+            images,
+            scores,
+            output,
+            backbones=backbone,
+            regressor=regressor,
+            preset=preset,
+            vgg_f=vgg_f,
+            size=size,
+            pyramid=pyramid,
+            flip=flip,
+            split=split,
+            seed=seed,
+            device=device,
+            progress=progress,
+        )
+    say(*result.notes)
+    if as_json:
+        print_json(result)
+    else:
+        rows = [
+            ("This model", result.tau, f"{result.mse:.3f}"),
+            ("The shipped model", result.shipped_tau, ""),
+            ("Difference", f"{result.gain:+.3f}", ""),
+            ("A constant", "", f"{result.constant_mse:.3f}"),
+        ]
+        print_table(("", "τ [95% interval]", "MSE"), rows, title=f"On {result.tau.n:,} held-out images")
+        typer.echo(result.verdict)
+    say(f"Fitted on {result.fitted_on:,} images. Use it with: howhard score IMAGES --model {output}")
+    if result.failed:
+        raise typer.Exit(SOME_INPUTS_FAILED)

@@ -1,0 +1,49 @@
+"""From a head's raw output to a score, a percentile and an 80% interval for the human score."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from howhard.metrics import Floats
+
+INTERVAL = (0.1, 0.9)
+_ROWS_PER_KNOT, _MAX_KNOTS = 150, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Piecewise-linear curves through `knots`, which are raw outputs."""
+
+    knots: Floats
+    score: Floats
+    low: Floats
+    high: Floats
+    reference: Floats
+    """The raw output at each percentile, 0 to 100, of the reference images."""
+
+    def apply(self, raw: float) -> tuple[float, float, float, float]:
+        """Score, percentile, low and high."""
+        # Past the end knots the end segments carry on, so that extreme images still have an order.
+        start = min(max(int(self.knots.searchsorted(raw)) - 1, 0), len(self.knots) - 2)
+        along = (raw - self.knots[start]) / (self.knots[start + 1] - self.knots[start])
+        score, low, high = (
+            float(c[start] + along * (c[start + 1] - c[start])) for c in (self.score, self.low, self.high)
+        )
+        percentile = float(np.interp(raw, self.reference, np.arange(101)))
+        return score, percentile, min(low, score), max(high, score)
+
+
+def fit_calibration(raw: Floats, human: Floats, *, keep_scale: bool = False) -> Calibration:
+    """Fit on outputs for images that the head was not fitted on. `keep_scale` leaves raw outputs as scores."""
+    from scipy.optimize import isotonic_regression
+
+    groups = np.array_split(np.argsort(raw), min(max(len(raw) // _ROWS_PER_KNOT, 2), _MAX_KNOTS))
+    knots = np.array([raw[rows].mean() for rows in groups]) + 1e-9 * np.arange(len(groups))
+    means = np.array([human[rows].mean() for rows in groups])
+    # Half of the curve is a straight line with some slope, so it never flattens into ties.
+    line = knots - knots.mean()
+    slope = max(line @ means / (line @ line), 0.01 * human.std() / np.ptp(knots))
+    score = knots if keep_scale else (isotonic_regression(means).x + means.mean() + slope * line) / 2
+    errors = human - np.interp(raw, knots, score)
+    below, above = np.array([np.quantile(errors[rows], INTERVAL, method="weibull") for rows in groups]).T
+    return Calibration(knots, score, score + below, score + above, np.percentile(raw, np.arange(101)))

@@ -1,0 +1,47 @@
+"""The card that goes in every model folder."""
+
+from howhard.models.manifest import Accuracy, DataRecord, Manifest
+
+_MEANING = """\
+## What the score means
+
+Higher is harder, on the scale of the scores that the model was fitted to. `percentile` places an image among the
+training images. `low` and `high` bound the human score for about 80% of images like those.
+
+It scores the image, not the question: it does not say how hard one particular target is to find. It does not measure
+image quality, and says nothing about the people in a picture. It is a ranking aid, and any single score can be wrong.
+Images unlike the training ones get a note, and their scores should not be trusted.
+"""
+
+
+def model_card(manifest: Manifest) -> str:
+    description = manifest.description
+    networks = [
+        f"- `{spec.source}` at {spec.size} px, revision `{spec.revision[:12]}`"
+        for spec in manifest.extractors
+    ]
+    sections = [
+        f"# {description.name}\n\nA howhard model: it predicts how hard an image is for a person to search.",
+        f"## Method\n\n{description.method}\n\n" + "\n".join(networks),
+        "## Data\n\n" + "\n".join(map(_data_line, description.fitted_on)),
+        f"## Accuracy\n\n{_accuracy(description.accuracy)}",
+        _MEANING,
+    ]
+    return "\n\n".join(sections)
+
+
+def _data_line(record: DataRecord) -> str:
+    count = f" ({record.images:,} images)" if record.images else ""
+    return (
+        f"- {'Inherited: ' if record.inherited else ''}{record.description}{count}. {record.terms}".rstrip()
+    )
+
+
+def _accuracy(accuracy: Accuracy | None) -> str:
+    if accuracy is None or accuracy.tau is None:
+        return "Not measured."
+    return (
+        f"On {accuracy.n:,} {accuracy.measured_on}: Kendall's τ is {accuracy.tau:.3f} "
+        f"(95% interval {accuracy.tau_low:.3f} to {accuracy.tau_high:.3f}), so {(1 + accuracy.tau) / 2:.0%} of pairs "
+        f"are in order. The mean squared error is {accuracy.mse:.3f}; a constant gets {accuracy.constant_mse:.3f}."
+    )

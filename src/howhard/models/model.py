@@ -1,0 +1,107 @@
+"""Extractors, a head and a calibration: pixels in, a score out."""
+
+import hashlib
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import PurePath
+
+import numpy as np
+from PIL import Image
+
+from howhard.errors import HowhardError, ImageError
+from howhard.features.extractor import CELLS, Extractor, vectors
+from howhard.features.spec import ExtractorSpec
+from howhard.images.decoder import Pixels, decode
+from howhard.limits import MAX_PIXELS
+from howhard.metrics import Floats
+from howhard.models.calibration import Calibration
+from howhard.models.familiarity import Familiarity
+from howhard.models.manifest import Description
+from howhard.regression import Regressor
+
+UNFAMILIAR_NOTE = "Unlike the images that the model learned from; do not trust this score."
+
+
+@dataclass(frozen=True)
+class Prediction:
+    score: float
+    percentile: float
+    low: float
+    high: float
+    notes: tuple[str, ...]
+    embedding: Floats = field(repr=False)
+    """The features that the head read."""
+    heat: Floats | None = field(repr=False)
+    """A coarse grid over the upright picture: how much each region raises the score, beside the others."""
+    picture: Image.Image = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Get one from `load_model` or `train`. Threads may share it."""
+
+    description: Description
+    extractors: tuple[ExtractorSpec, ...]
+    head: Regressor = field(repr=False)
+    calibration: Calibration = field(repr=False)
+    familiarity: Familiarity = field(repr=False)
+    seen: np.ndarray = field(repr=False, default_factory=lambda: name_digests([]))
+    """Digests of the names of images whose scores trained its network, to keep them out of held-out figures."""
+    device: str = "auto"
+
+    @cached_property
+    def id(self) -> str:
+        """The `model` column's value: the name, and a digest of all that decides a score."""
+        digest = hashlib.sha256("".join(spec.cache_key for spec in self.extractors).encode())
+        for array in self.arrays().values():
+            digest.update(array.tobytes())
+        return f"{self.description.name}@{digest.hexdigest()[:8]}"
+
+    @cached_property
+    def networks(self) -> tuple[Extractor, ...]:
+        return tuple(Extractor(spec, self.device) for spec in self.extractors)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        parts = {"head": self.head, "calibration": self.calibration, "familiarity": self.familiarity}
+        arrays = {
+            f"{name}.{f.name}": getattr(part, f.name) for name, part in parts.items() for f in fields(part)
+        }
+        return {name: np.ascontiguousarray(array) for name, array in (arrays | {"seen": self.seen}).items()}
+
+    def has_seen(self, images: Iterable[str]) -> np.ndarray:
+        return np.isin(name_digests(images), self.seen)
+
+    def predict(self, image: Pixels, *, heat: bool = False, max_pixels: int = MAX_PIXELS) -> Prediction:
+        """Score one file's bytes, PIL image or array. A bad image raises `HowhardError`."""
+        pictures = {side: decode(image, side, max_pixels) for side in {s.min_side for s in self.extractors}}
+        outputs = [network(pictures[network.spec.min_side].image) for network in self.networks]
+        features = np.concatenate([vector for arrays in outputs for vector in vectors(arrays)])
+        if len(features) != len(self.head.weights):
+            raise HowhardError(f"Model {self.id} is damaged: its head does not fit its extractors.")
+        raw = float(self.head.predict(features[None])[0])
+        if not math.isfinite(raw):
+            raise ImageError("no_score", "The model gave no finite score for this image.")
+        picture = pictures[max(pictures)]
+        notes = picture.notes + ((UNFAMILIAR_NOTE,) if self.familiarity.is_unfamiliar(features) else ())
+        heat_map = self._heat(outputs[0].get(CELLS), features) if heat else None
+        return Prediction(*self.calibration.apply(raw), notes, features, heat_map, picture.image)
+
+    def scores_of(self, features: Floats) -> Floats:
+        """Scores for rows of features that were extracted elsewhere."""
+        return np.array([self.calibration.apply(raw)[0] for raw in self.head.predict(features)])
+
+    def _heat(self, cells: Floats | None, features: Floats) -> Floats:
+        """The features start with the cells' mean, so the head's gradient there gives each cell's share."""
+        if cells is None:
+            raise HowhardError(
+                f"Model {self.id} cannot draw heat maps: its first backbone gives no grid of features."
+            )
+        shares = cells @ self.head.gradient(features)[: cells.shape[-1]]
+        return np.asarray(shares - shares.mean())
+
+
+def name_digests(images: Iterable[str]) -> np.ndarray:
+    digests = b"".join(hashlib.sha256(PurePath(name).stem.encode()).digest()[:8] for name in images)
+    return np.frombuffer(digests, "<u8")
