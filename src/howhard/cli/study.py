@@ -1,0 +1,224 @@
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+import howhard
+from howhard.cli import options
+from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, save_report, say
+from howhard.errors import UsageError
+from howhard.files import read_text
+from howhard.study.settings import Cleaning, Design
+
+if TYPE_CHECKING:
+    from howhard.study.scoring import StudyScores
+    from howhard.study.server import Serving
+
+study = typer.Typer(help="Measure difficulty on people.", no_args_is_help=True, rich_markup_mode=None)
+
+_Folder = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder made by `howhard study new`.")]
+_Table = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="CSV, JSON Lines or Parquet.")]
+_Accuracy = Annotated[float, Option(help="Exclude people under this, on checks or else on all answers.")]
+_Header = Annotated[str | None, Option(metavar="HEADER", help="The file's own name for this column.")]
+_SET = "N|TABLE"
+
+
+@study.command()
+def new(
+    source: Annotated[Path, typer.Argument(help="A dataset, or an image,target,present table.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The new study folder.")],
+    images: Annotated[Path | None, Option(metavar="DIR", help="Where the images are.")] = None,
+    subset: Annotated[str | None, Option(help="One of the dataset's own divisions, such as val.")] = None,
+    answers: Annotated[int, Option(help="Answers for each image, half for each question.")] = Design.answers,
+    trials: Annotated[int, Option(help="The most main trials for one participant.")] = Design.trials,
+    practice: Annotated[str | None, Option(metavar=_SET, help="Trials with feedback. Default: 6.")] = None,
+    checks: Annotated[str | None, Option(metavar=_SET, help="Easy, known questions. Default: 10.")] = None,
+    shared: Annotated[str, Option(metavar=_SET, help="Images that everyone sees, for agreement.")] = "0",
+    min_accuracy: _Accuracy = Design.min_accuracy,
+    title: Annotated[str, Option(help="The heading that participants see.")] = Design.title,
+    question: Annotated[str, Option(help="{a} becomes a or an.")] = Design.question,
+    consent: Annotated[Path | None, Option(metavar="FILE", help="Your consent form, as text.")] = None,
+    instructions: Annotated[Path | None, Option(metavar="FILE", help="Your instructions, as text.")] = None,
+    display_size: Annotated[int, Option(help="A picture's longer side, in CSS px.")] = Design.display_size,
+    min_display_size: Annotated[int, Option(help="Refuse smaller windows.")] = Design.min_display_size,
+    fixation_ms: Annotated[int, Option(help="How long the cross shows.")] = Design.fixation_ms,
+    break_every: Annotated[int, Option(help="Trials between breaks.")] = Design.break_every,
+    abandon_minutes: Annotated[float, Option(help="Silence that frees a place.")] = Design.abandon_minutes,
+    completion_code: Annotated[str | None, Option(help="One code for all. Default: one each.")] = None,
+    completion_url: Annotated[str | None, Option(help="Where participants go at the end.")] = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Make a study, and say how many people and minutes it will need."""
+    design = Design(
+        answers=answers,
+        trials=trials,
+        display_size=display_size,
+        min_display_size=min_display_size,
+        fixation_ms=fixation_ms,
+        break_every=break_every,
+        abandon_minutes=abandon_minutes,
+        min_accuracy=min_accuracy,
+        title=title,
+        question=question,
+        consent=read_text(consent).strip() if consent else Design.consent,
+        instructions=read_text(instructions).strip() if instructions else Design.instructions,
+        completion_code=completion_code,
+        completion_url=completion_url,
+        seed=seed,
+    )
+    with progress_bar() as progress:
+        plan = howhard.study.new(
+            source,
+            output,
+            design,
+            images=images,
+            subset=subset,
+            practice=None if practice is None else _count_or_table(practice),
+            checks=None if checks is None else _count_or_table(checks),
+            shared=_count_or_table(shared),
+            progress=progress,
+        )
+    say(*plan.notes, *(f"Left out {name}: {why}" for name, why in plan.failed.items()))
+    if as_json:
+        print_json(plan)
+    else:
+        rows = [
+            ("Images", ", ".join(f"{count:,} {role}" for role, count in plan.images.items() if count)),
+            ("Participants", f"{plan.participants:,}, and one more for each who leaves or is excluded"),
+            ("For each", f"{plan.trials_each:,} trials, about {plan.minutes_each:,} minutes"),
+            ("In all", f"about {plan.minutes:,} minutes"),
+        ]
+        print_table(("", ""), rows)
+    say(f"Next: howhard study serve {output}")
+    if plan.failed:
+        raise typer.Exit(SOME_INPUTS_FAILED)
+
+
+def _count_or_table(value: str) -> int | str:
+    return int(value) if value.removeprefix("-").isdecimal() else value
+
+
+@study.command()
+def serve(
+    folder: _Folder,
+    host: Annotated[
+        str, Option(help="The address to listen on. The default is this computer only.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+) -> None:
+    """Serve a study to participants' browsers, until Ctrl+C."""
+
+    def announce(serving: "Serving") -> None:
+        say(
+            f"Participants: {serving.participant_url}",
+            f"Preview:      {serving.preview_url}",
+            f"Researcher:   {serving.researcher_url}",
+            "Keep the researcher's link private. Ctrl+C stops the server, and loses no answer.",
+        )
+        if host not in ("127.0.0.1", "::1", "localhost"):
+            say("This is plain HTTP. Beyond a trusted network, put HTTPS in front; see docs/study.md.")
+
+    with suppress(KeyboardInterrupt):
+        howhard.study.serve(folder, host=host, port=port, on_ready=announce)
+
+
+@study.command()
+def export(folder: _Folder, output: _Table = None) -> None:
+    """Write a study's raw trials, under pseudonyms. With no -o, they go to standard output as CSV."""
+    from howhard.tables.writer import to_csv
+
+    trials = howhard.study.export(folder, output)
+    if output:
+        say(f"{trials.height:,} trials from {trials['participant'].n_unique():,} people: {output}")
+    else:
+        typer.echo(to_csv(trials).encode(), nl=False)
+
+
+@study.command()
+def score(
+    trials: Annotated[list[Path], typer.Argument(help="A study folder, a log, or one log for each person.")],
+    output: _Table = None,
+    report: options.Report = None,
+    method: Annotated[str, Option(help="paper, or log for standardised log times.")] = Cleaning.method,
+    max_time: Annotated[float, Option(help="Drop answers slower than this, in seconds.")] = Cleaning.max_time,
+    min_time: Annotated[float, Option(help="Drop answers this fast or faster.")] = Cleaning.min_time,
+    min_answers: Annotated[int, Option(help="Drop people with fewer answers.")] = Cleaning.min_answers,
+    few_answers: Annotated[int, Option(help="Drop people with fewer, if also slow.")] = Cleaning.few_answers,
+    max_mean_time: Annotated[float, Option(help="The mean time that is slow.")] = Cleaning.max_mean_time,
+    min_accuracy: _Accuracy = Cleaning.min_accuracy,
+    shift: Annotated[float, Option(help="Added to standardised times.")] = Cleaning.shift,
+    wrong_penalty: Annotated[float, Option(help="Deviations added when wrong.")] = Cleaning.wrong_penalty,
+    participant_column: _Header = None,
+    image_column: _Header = None,
+    rt_column: _Header = None,
+    correct_column: _Header = None,
+    target_column: _Header = None,
+    where: Annotated[list[str] | None, Option(metavar="HEADER=VALUE", help="Use only such rows.")] = None,
+    time_unit: Annotated[str | None, Option(metavar="s|ms", help="Needed only where it is in doubt.")] = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Clean trials into a score table, and measure how far people agree."""
+    from howhard.study.trials import require_separate_output
+    from howhard.tables.writer import to_csv
+
+    cleaning = Cleaning(
+        max_time=max_time,
+        min_answers=min_answers,
+        few_answers=few_answers,
+        max_mean_time=max_mean_time,
+        min_accuracy=min_accuracy,
+        min_time=min_time,
+        shift=shift,
+        wrong_penalty=wrong_penalty,
+        method=method,
+    )
+    headers = {
+        "participant": participant_column,
+        "image": image_column,
+        "rt": rt_column,
+        "correct": correct_column,
+        "target": target_column,
+    }
+    if output:
+        require_separate_output(trials, output)
+    result = howhard.study.score(
+        trials,
+        cleaning,
+        columns={name: header for name, header in headers.items() if header},
+        where=dict(map(_condition, where or [])),
+        time_unit=time_unit,
+        seed=seed,
+    )
+    say(*result.notes)
+    if output:
+        result.table.write(output)
+        say(f"Scores: {output}")
+    save_report(result, report)
+    if as_json:
+        print_json(result)
+    elif output or sys.stdout.isatty():
+        _summarise(result)
+    else:
+        say(f"Kept {result.trials_kept:,} of {result.trials:,} answers. --json or -o shows what was removed.")
+        typer.echo(to_csv(result.table.frame).encode(), nl=False)
+
+
+def _condition(text: str) -> tuple[str, str]:
+    header, equals, value = text.partition("=")
+    if not header or not equals:
+        raise UsageError(f"--where takes HEADER=VALUE, not {text!r}.")
+    return header, value
+
+
+def _summarise(result: "StudyScores") -> None:
+    from howhard.study.summary import agreement_table, exclusion_table, removal_table
+
+    print_table(*removal_table(result), title=f"{result.images_scored:,} of {result.images:,} images scored")
+    if result.excluded:
+        print_table(*exclusion_table(result, limit=20), title="Excluded people")
+    print_table(*agreement_table(result), title="Agreement")
