@@ -53,6 +53,14 @@ def test_class_numbers_become_names_with_a_note(tree, truth):
     assert "0 for cat" in predictions.notes[0]
 
 
+def test_minus_one_is_not_class_one(tree):
+    root = tree({"t.csv": "image,label\na,1\nb,1\n", "p.csv": "image,label\na,1\nb,-1\n"})
+    assert read_predictions(root / "p.csv", read_dataset(root / "t.csv")).objects["label"].to_list() == [
+        "1",
+        "-1",
+    ]
+
+
 def test_a_detector_may_know_more_classes(tree, truth):
     found = [FOUND | {"category_id": number} for number in (0, 7, 44)]
     assert "dataset lacks (1): 44" in read_predictions(tree({"p.json": found}) / "p.json", truth).notes[0]

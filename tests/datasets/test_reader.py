@@ -110,6 +110,14 @@ def test_coco_ids_are_opaque_and_fields_optional(tree, coco):
     assert dataset.objects["crowd"].to_list() == [False, False, True]
 
 
+def test_coco_categories_that_share_a_name(tree, coco):
+    coco["categories"] = [{"id": number, "name": "cat"} for number in (0, 3, 7)]
+    assert read_dataset(tree({"x.json": coco}) / "x.json").classes == ("cat (0)", "cat (7)")
+    coco["annotations"] = coco["annotations"][1:2]
+    dataset = read_dataset(tree({"x.json": coco}) / "x.json")
+    assert (dataset.classes, dataset.class_ids) == (("cat",), (7,))
+
+
 def test_coco_flags_in_any_form(tree, coco):
     forms = ({"occluded": 2}, {"attributes": {"occluded": False}}, {"attributes": {"occluded": "a little"}})
     coco["annotations"] = [own | form for own, form in zip(coco["annotations"], forms, strict=True)]
@@ -242,6 +250,12 @@ def test_class_folders(tree, level):
     assert (dataset.objects["label"].to_list(), dataset.has_boxes) == (["cat", "dog"], False)
     assert "left out (1)" in dataset.notes[0]
     assert not is_annotated_dataset(root)
+
+
+def test_labels_that_look_alike(tree):
+    dataset = read_dataset(tree({"t.csv": "image,label\na,caf\u00e9\nb,cafe\u0301\nc,A\nd,a\n"}) / "t.csv")
+    assert dataset.classes == ("A", "a", "caf\u00e9")
+    assert "kept apart (2): A, a" in dataset.notes[0]
 
 
 def test_label_table(tree):

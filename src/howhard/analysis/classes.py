@@ -40,8 +40,13 @@ def class_scores(dataset: Dataset, scores: Floats) -> tuple[ClassScore, ...]:
     held = dataset.objects.filter(~pl.col("difficult").fill_null(False)).select("label", "image").unique()
     rows = held.join(dataset.images.select("image").with_row_index(), on="image")
     members = rows.group_by("label").agg(pl.col("index").sort())
-    found = (ClassScore(name, mean_estimate(scores[positions])) for name, positions in members.iter_rows())
+    found = (ClassScore(name, _mean(scores[positions])) for name, positions in members.iter_rows())
     return tuple(sorted(found, key=lambda entry: (entry.score.value, entry.name)))
+
+
+def _mean(scores: Floats) -> Estimate:
+    """One image gives no interval, rather than one of no width."""
+    return mean_estimate(scores) if len(scores) > 1 else Estimate(float(scores[0]), np.nan, np.nan, 1)
 
 
 def read_class_ap(source: ClassAp) -> dict[str, float]:

@@ -28,7 +28,12 @@ def measure_notes(measures: Mapping[str, Measure]) -> list[str]:
 def class_table(analysis: Analysis) -> TextTable:
     columns = 4 if analysis.class_ap_tau else 3
     rows = [
-        [c.name, f"{c.score}", f"{c.score.n:,}", "" if c.ap is None else f"{c.ap:g}"]
+        [
+            c.name,
+            f"{c.score if c.score.n > 1 else c.score.value:.3f}",
+            f"{c.score.n:,}",
+            "" if c.ap is None else f"{c.ap:g}",
+        ]
         for c in analysis.classes
     ]
     return ["Class", "Mean score", "Images", "AP"][:columns], [row[:columns] for row in rows]

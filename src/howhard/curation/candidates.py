@@ -90,4 +90,4 @@ def _codes(values: pl.Series) -> Indices:
     codes = values.rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
     is_empty = codes < 0
     codes[is_empty] = codes.max() + 1 + np.arange(is_empty.sum())
-    return codes
+    return np.asarray(codes)

@@ -18,7 +18,8 @@ from howhard.tables.scores import Join, ScoreTable
 Predictions = StrPath | Dataset
 
 METRICS = {"map": "mAP", "map50": "mAP at IoU 0.5", "accuracy": "accuracy"}
-RESAMPLES = 300
+
+_FEWEST_FOR_INTERVALS = 30
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ def compare(
     truth = truth.take(positions)
     marks = {name: _mark(truth, own, metric) for name, own in predictions.items()}
     return Comparison(truth, join.scores[positions], metric, marks, join, tuple(notes))
+
+
+def sample_size_notes(images: int, where: str) -> list[str]:
+    if images >= _FEWEST_FOR_INTERVALS:
+        return []
+    return [f"With only {images} images {where}, the intervals are too narrow to trust."]
 
 
 def _only_with(rows: pl.DataFrame, others: pl.DataFrame, what: str, notes: list[str]) -> pl.DataFrame:

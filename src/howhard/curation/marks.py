@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -12,8 +12,9 @@ import polars as pl
 from howhard.curation.matching import Matches
 from howhard.curation.precision import MeanAveragePrecision
 from howhard.datasets.dataset import CORNERS, Dataset
-from howhard.metrics import Floats, Indices
+from howhard.metrics import Estimate, Floats, Indices, bootstrap
 
+RESAMPLES = 300
 MISTAKE_SCHEMA = pl.Schema(
     {"at": pl.Int64, "kind": pl.String, "label": pl.String} | dict.fromkeys(CORNERS, pl.Float64)
 )
@@ -36,6 +37,15 @@ class Marks(Protocol):
 def measure_rows(marks: Marks, count: int) -> Callable[[Indices], float]:
     """The metric as a statistic for `bootstrap`."""
     return lambda rows: marks.measure(np.bincount(rows, minlength=count))
+
+
+def estimate(marks: Marks, count: int, seed: int) -> Estimate:
+    found = bootstrap(measure_rows(marks, count), count, resamples=RESAMPLES, seed=seed)
+    if not isinstance(marks, BoxMarks) or math.isnan(found.value):
+        return found
+    # Repeated images raise interpolated precision, which shifts a plain interval up, even off the figure.
+    reach = (found.high - found.low) / 2
+    return replace(found, low=max(0, found.value - reach), high=min(1, found.value + reach))
 
 
 @dataclass(frozen=True)

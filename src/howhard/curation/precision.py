@@ -42,7 +42,7 @@ class MeanAveragePrecision:
 
     def __call__(self, weights: Indices) -> float:
         """`weights` says how many times each image counts. Classes with no true object are left out."""
-        objects = np.bincount(self._true_numbers, weights[self._true_images], self._classes)
+        objects = np.bincount(self._true_numbers, weights[self._true_images], self._classes).astype(float)
         if not objects.any():
             return math.nan
         own = weights[self._event_images]
@@ -59,10 +59,10 @@ class MeanAveragePrecision:
 
         present = np.flatnonzero(objects)
         curves = np.arange(self._thresholds)[:, None] * self._classes + present
-        wanted = hits[self._curve_starts[curves], None] + _hits_needed(objects[present])
+        wanted = np.add(hits[self._curve_starts[curves], None], _hits_needed(objects[present]))
         events = np.searchsorted(hits[1:], wanted)
         reached = events < self._curve_starts[curves + 1, None]
-        return float(best[events[reached]].sum() / reached.size)
+        return round(float(best[events[reached]].sum() / reached.size), 10)
 
 
 def _indices(column: pl.Series) -> Indices:

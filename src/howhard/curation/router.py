@@ -5,9 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
 from howhard.errors import UsageError
-from howhard.files import StrPath
-from howhard.models.folder import load_model
-from howhard.models.model import Model
+from howhard.models.folder import ModelChoice, load_model
 from howhard.scoring.api import score
 
 Answer = TypeVar("Answer")
@@ -26,12 +24,12 @@ class Router(Generic[Answer]):
         cheap: Callable[[Any], Answer],
         costly: Callable[[Any], Answer],
         *,
-        model: StrPath | Model | None = None,
+        model: ModelChoice = "fast",
     ) -> None:
         if math.isnan(threshold):
             raise UsageError("A router's threshold must be a number.")
         self.threshold, self.cheap, self.costly = threshold, cheap, costly
-        self._model = model if isinstance(model, Model) else load_model(model) if model else load_model()
+        self._model = load_model(model)
 
     def __call__(self, image: Any) -> Answer:
         return self.map([image])[0]

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from howhard.curation.comparison import RESAMPLES, Comparison, Predictions, compare
-from howhard.curation.marks import measure_rows
+from howhard.curation.comparison import Comparison, Predictions, compare, sample_size_notes
+from howhard.curation.marks import RESAMPLES, estimate
 from howhard.datasets.dataset import Dataset
 from howhard.datasets.reader import read_dataset
 from howhard.errors import UsageError
@@ -120,10 +120,7 @@ def route(
     curve = tuple(map(mixer.point, track(thresholds, "Thresholds", len(thresholds), progress)))
     chosen = mixer.point(threshold_for(comparison.scores, costs.share_for(budget - costs.scorer)))
     gain = bootstrap(mixer.gain_at(chosen), count, resamples=RESAMPLES, seed=seed)
-    alone = [
-        bootstrap(measure_rows(m, count), count, resamples=RESAMPLES, seed=seed)
-        for m in comparison.marks.values()
-    ]
+    alone = [estimate(marks, count, seed) for marks in comparison.marks.values()]
     routes = np.where(comparison.scores > chosen.threshold, "costly", "cheap")
     return Routing(
         metric=comparison.metric,
@@ -138,7 +135,7 @@ def route(
         curve=curve,
         random_curve=tuple((costs.of_models(share), mixer.at_random(share)) for share in shares),
         join=comparison.join,
-        notes=(*comparison.notes, *_advice(costs, budget, *alone)),
+        notes=(*comparison.notes, *sample_size_notes(count, "in all"), *_advice(costs, budget, *alone)),
         table=comparison.truth.images.select("image", score=comparison.scores, route=pl.Series(routes)),
     )
 

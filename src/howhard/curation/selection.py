@@ -171,7 +171,7 @@ def _shares(splits: str | Sequence[float]) -> Floats:
         raise UsageError(
             f"Splits are two or three shares above 0, such as 80/20 or 80/10/10, not {splits!r}."
         )
-    return shares / float(shares.sum())
+    return np.asarray(shares / shares.sum())
 
 
 def _splits(

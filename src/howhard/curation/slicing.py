@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from howhard.curation.comparison import RESAMPLES, Comparison, Predictions, compare
+from howhard.curation.comparison import Comparison, Predictions, compare, sample_size_notes
 from howhard.curation.dealing import cut_buckets, ranked
-from howhard.curation.marks import Marks, measure_rows
+from howhard.curation.marks import RESAMPLES, Marks, estimate, measure_rows
 from howhard.datasets.dataset import CORNERS, Dataset
 from howhard.datasets.reader import read_dataset
 from howhard.errors import UsageError
@@ -111,7 +111,7 @@ def slice_metrics(
         confidence=confidence,
         easy_failures=tuple(Failure(*row) for row in failures.head(LISTED_FAILURES).iter_rows()),
         join=comparison.join,
-        notes=comparison.notes,
+        notes=(*comparison.notes, *sample_size_notes(len(members[-1]), "in a bucket")),
         failures=failures,
         mistakes=mistakes,
     )
@@ -144,15 +144,12 @@ def _slice_model(
 ) -> ModelSlices:
     count = sum(map(len, members))
     whole, baseline = measure_rows(marks, count), measure_rows(first, count)
-    parts = [measure_rows(marks.only(rows), len(rows)) for rows in members]
-    overall = bootstrap(whole, count, resamples=RESAMPLES, seed=seed)
-    each = tuple(
-        bootstrap(part, len(rows), resamples=RESAMPLES, seed=seed)
-        for part, rows in zip(parts, members, strict=True)
-    )
+    parts = [(marks.only(rows), len(rows)) for rows in members]
+    each = tuple(estimate(*part, seed) for part in parts)
+    easiest, hardest = measure_rows(*parts[0]), measure_rows(*parts[-1])
     easy = len(members[0])
     drop = bootstrap(
-        lambda rows: parts[0](rows[rows < easy]) - parts[-1](rows[rows >= easy] - easy),
+        lambda rows: easiest(rows[rows < easy]) - hardest(rows[rows >= easy] - easy),
         easy + len(members[-1]),
         resamples=RESAMPLES,
         seed=seed,
@@ -162,7 +159,7 @@ def _slice_model(
         if marks is first
         else bootstrap(lambda r: whole(r) - baseline(r), count, resamples=RESAMPLES, seed=seed)
     )
-    return ModelSlices(name, overall, each, drop, lead, failures)
+    return ModelSlices(name, estimate(marks, count, seed), each, drop, lead, failures)
 
 
 def _mistakes(comparison: Comparison, easiest: Indices, confidence: float) -> pl.DataFrame:

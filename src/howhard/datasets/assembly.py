@@ -1,8 +1,10 @@
 """What every reader does last: complete the columns, check the boxes, and say what was repaired."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from typing import TypeVar
 
 import polars as pl
 
@@ -26,6 +28,7 @@ _FLAG_WORDS = {
     "unspecified": None,
 }
 
+Key = TypeVar("Key")
 Place = Callable[[int], str]
 """Names the file and line of the object in a given row, for an error."""
 
@@ -53,6 +56,12 @@ def flag_from(text: str) -> bool | None:
     """Sets converted from other formats grade their flags, as 0.3 or 2. Any grade above 0 is true."""
     word = text.strip().lower()
     return _FLAG_WORDS[word] if word in _FLAG_WORDS else finite_number(text) > 0
+
+
+def told_apart(names: dict[Key, str]) -> dict[Key, str]:
+    """Two classes with one name stay two classes: each gets its id added."""
+    uses = Counter(names.values())
+    return {key: name if uses[name] == 1 else f"{name} ({key})" for key, name in names.items()}
 
 
 def size_of(path: str | None) -> tuple[int, int] | tuple[None, None]:

@@ -46,7 +46,7 @@ class Annotation(_Flags, gc=False, kw_only=True):
     id: Id | None = None
     bbox: tuple[float, ...] | None = None
     segmentation: msgspec.Raw = msgspec.Raw(b"null")
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
     score: float | None = None
     attributes: _Flags | list[object] | str | None = None
 
@@ -69,7 +69,19 @@ class Document(msgspec.Struct):
         return [i.file_name or "/".join((i.coco_url or str(i.id)).split("/")[-2:]) for i in self.images]
 
     def labels(self) -> dict[str, str]:
-        return {str(c.id): str(c.id if c.name in (None, "") else c.name) for c in self.categories}
+        names = {str(c.id): str(c.id if c.name in (None, "") else c.name) for c in self.categories}
+        # Roboflow adds an unused parent category, which often has the name of a real one.
+        used, last = (
+            {str(a.category_id) for a in self.annotations},
+            {name: key for key, name in names.items()},
+        )
+        taken = {names.get(key) for key in used}
+        kept = {
+            key: name
+            for key, name in names.items()
+            if key in used or (name not in taken and last[name] == key)
+        }
+        return assembly.told_apart(kept)
 
 
 def read_json(file: StrPath, shape: type[Shape]) -> Shape:

@@ -1,5 +1,6 @@
 """Image-level labels: a folder for each class, or a table of `image,label`."""
 
+from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -8,6 +9,7 @@ from howhard.datasets import assembly, listing
 from howhard.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
 from howhard.errors import HowhardError
 from howhard.files import is_image_name
+from howhard.tables.cells import column_key
 from howhard.tables.reader import Columns, read_table
 from howhard.tables.scores import IMAGE_COLUMN_NAMES
 
@@ -67,7 +69,13 @@ def label_rows(file: Path, *, predicted: bool) -> pl.DataFrame:
     if table.frame[first].dtype.is_nested():
         raise HowhardError(f"{file} has several labels in one cell. Give each label a row of its own.")
     # A data frame with a gap in it saves class 3 as 3.0.
-    labels = table.frame[first].cast(pl.String).str.replace(r"^(\d+)\.0$", "$1").alias("label")
+    labels = (
+        table.frame[first]
+        .cast(pl.String)
+        .str.normalize("NFC")
+        .str.replace(r"^(\d+)\.0$", "$1")
+        .alias("label")
+    )
     columns = [table.text("image"), labels]
     if predicted and "confidence" in table:
         columns.append(table.numbers("confidence"))
@@ -80,5 +88,9 @@ def _labelled(
     kind: str, source: Path, images: pl.DataFrame, objects: pl.DataFrame, notes: list[str]
 ) -> Dataset:
     classes = tuple(objects["label"].unique().sort())
+    # They may be two classes, as in a set of letters, so they are not merged.
+    keys = Counter(map(column_key, classes))
+    alike = [name for name in classes if keys[column_key(name)] > 1]
+    notes = notes + assembly.counted(alike, "Labels that differ only in case or punctuation, kept apart")
     images, objects = assembly.completed(images, IMAGE_SCHEMA), assembly.completed(objects, OBJECT_SCHEMA)
     return Dataset(kind, source, classes, tuple(range(len(classes))), images, objects, tuple(notes))

@@ -48,7 +48,11 @@ def _from_yolo(folder: Path, truth: Dataset) -> Dataset:
     names = names_in([home, folder]) or dict(zip(numbers, truth.classes, strict=True))
     objects, place = read_labels(files.items(), names, truth.keypoint_shape)
     assembly.check_predicted_boxes(objects, place)
-    return _aligned(truth, "yolo", folder, objects, pl.Series(list(files)))
+    found = _aligned(truth, "yolo", folder, objects, pl.Series(list(files)))
+    if truth.format == "yolo":
+        return found
+    numbering = _spelled_out({str(number): name for number, name in names.items()})
+    return replace(found, notes=(*found.notes, f"Class numbers in {folder} were read as: {numbering}."))
 
 
 def _from_coco(file: Path, truth: Dataset) -> Dataset:
@@ -132,8 +136,10 @@ def _finished(
     truth: Dataset, kind: str, source: Path, objects: pl.DataFrame, images: pl.DataFrame, notes: list[str]
 ) -> Dataset:
     used = objects["label"].unique().sort().to_list()
-    spellings = {column_key(name): name for name in truth.classes} | {name: name for name in truth.classes}
-    labels = {name: spellings.get(name) or spellings.get(column_key(name), name) for name in used}
+    # Only words are matched loosely: a label of -1 is not class 1.
+    spellings = {column_key(name): name for name in truth.classes if any(map(str.isalpha, name))}
+    known = set(truth.classes)
+    labels = {name: name if name in known else spellings.get(column_key(name), name) for name in used}
     numbers = dict(zip(map(str, truth.class_ids), truth.classes, strict=True))
     if used and set(labels.values()).isdisjoint(truth.classes):
         if not set(used) <= numbers.keys():

@@ -1,7 +1,6 @@
 """YOLO: a text file of labels for each image, beside it or in a `labels` twin of its `images` folder."""
 
 import os
-from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -38,7 +37,7 @@ def read_yolo(source: Path, configuration: Path, images: Path | None, subset: st
         table = table.with_columns(path=pl.coalesce(paths, "path"))
     table = assembly.with_sizes(assembly.completed(table, IMAGE_SCHEMA))
     labelled = table.drop_nulls("annotation").select("image", "annotation")
-    names = _distinct(config.names)
+    names = assembly.told_apart(dict(sorted(config.names.items())))
     objects, place = read_labels(labelled.iter_rows(), names, config.keypoint_shape)
     names = names or {number: str(number) for number in objects["number"].unique().sort()}
     objects, repairs = assembly.checked_boxes(objects, place)
@@ -69,13 +68,6 @@ def _labels_twin(path: str) -> str:
         if parts[at] in ("images", "JPEGImages"):
             return os.sep.join([*parts[:at], "labels", *parts[at + 1 :]])  # noqa: PTH118
     return path
-
-
-def _distinct(names: dict[int, str]) -> dict[int, str]:
-    uses = Counter(names.values())
-    return {
-        number: name if uses[name] == 1 else f"{name} ({number})" for number, name in sorted(names.items())
-    }
 
 
 def _entries(written: str, config: Config) -> list[_Entry]:
