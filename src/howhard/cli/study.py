@@ -105,9 +105,7 @@ def _count_or_table(value: str) -> int | str:
 @study.command()
 def serve(
     folder: _Folder,
-    host: Annotated[
-        str, Option(help="The address to listen on. The default is this computer only.")
-    ] = "127.0.0.1",
+    host: Annotated[str, Option(help="The address to listen on. The default is this computer only.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
     """Serve a study to participants' browsers, until Ctrl+C."""

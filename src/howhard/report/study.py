@@ -47,9 +47,7 @@ def _label(doubt: DoubtfulQuestion) -> str:
 
 
 def _sensitivity_row(change: Sensitivity) -> tuple[str, str]:
-    return _SETTINGS[change.setting].format(
-        change.value
-    ), "n/a" if change.tau is None else f"{change.tau:.3f}"
+    return _SETTINGS[change.setting].format(change.value), "n/a" if change.tau is None else f"{change.tau:.3f}"
 
 
 def _times_chart(result: StudyScores) -> str:

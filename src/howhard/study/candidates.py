@@ -60,14 +60,10 @@ def _from_dataset(dataset: Dataset, notes: list[str]) -> list[Candidate]:
     )
     rows = dataset.images.join(found, on="image", how="left", maintain_order="left")
     rows = _without(rows, pl.col("path").is_null(), "have no image file (see --images)", notes)
-    rows = _without(
-        rows, pl.col("plain").list.len().fill_null(0) == 0, "have no plain object to ask about", notes
-    )
+    rows = _without(rows, pl.col("plain").list.len().fill_null(0) == 0, "have no plain object to ask about", notes)
     # A class that no image plainly shows would always mean no.
     classes = tuple(sorted({name for names in rows["plain"].to_list() for name in names}))
-    has_all = pl.col("seen").list.set_intersection(pl.lit(classes, pl.List(pl.String))).list.len() == len(
-        classes
-    )
+    has_all = pl.col("seen").list.set_intersection(pl.lit(classes, pl.List(pl.String))).list.len() == len(classes)
     rows = _without(rows, has_all, "hold every class, so no question about them has the answer no", notes)
     if rows.is_empty():
         raise HowhardError(
@@ -103,9 +99,7 @@ def read_question_table(path: StrPath, images: StrPath | None, notes: list[str])
     if len(missing := rows.filter(file=-1)["image"].unique(maintain_order=True)):
         if len(missing) == rows["image"].n_unique():
             raise HowhardError(f"No image in {path} is under {folder}: {some_of(missing)}. See --images.")
-        notes.append(
-            f"{len(missing):,} of the images in {path} have no file under {folder}: {some_of(missing)}."
-        )
+        notes.append(f"{len(missing):,} of the images in {path} have no file under {folder}: {some_of(missing)}.")
     targets: dict[tuple[str, int], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
     for image, target, is_there, file in rows.filter(pl.col("file") >= 0).unique(maintain_order=True).rows():
         targets[image, file][0 if is_there else 1].append(target)

@@ -45,9 +45,7 @@ def clean(trials: pl.DataFrame, cleaning: Cleaning) -> Cleaned:
         mean_time=_TIME.filter(in_time).mean(),
     )
     rules = _rules_for_people(cleaning)
-    people = people.with_columns(
-        rule=pl.coalesce(pl.when(applies).then(pl.lit(rule)) for rule, _, applies in rules)
-    )
+    people = people.with_columns(rule=pl.coalesce(pl.when(applies).then(pl.lit(rule)) for rule, _, applies in rules))
     for rule, description, _ in rules:
         excluded = people.filter(rule=rule)
         removed.append(Removal(rule, description, int(excluded["n_answers"].sum()), excluded.height))

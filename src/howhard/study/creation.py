@@ -2,6 +2,7 @@
 
 import math
 import secrets
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,8 +22,8 @@ from howhard.results import Result
 from howhard.study.candidates import Candidate, read_candidates
 from howhard.study.database import create_database, picture_path
 from howhard.study.questions import Question, choose_questions
-from howhard.study.roles import ImageSet, pick_sets, require_enough, roles_from_tables
-from howhard.study.settings import PLAIN_CONSENT, Design
+from howhard.study.roles import ImageSet, Roles, pick_sets, require_enough, roles_from_tables
+from howhard.study.settings import PLAIN_CONSENT, Cleaning, Design
 
 _SECONDS_TO_READ_AND_ANSWER = 3
 _MINUTES_TO_START = 2
@@ -85,27 +86,20 @@ def new(
         participants = math.ceil(counts["main"] * design.answers / min(design.trials, counts["main"]))
         main_each = math.ceil(counts["main"] * design.answers / participants)
         each = main_each + counts.total() - counts["main"]
+        if each - counts["practice"] < Cleaning.min_answers:
+            raise HowhardError(f"Each person needs {Cleaning.min_answers} trials to be scored. Add images or trials.")
         seconds = each * (_SECONDS_TO_READ_AND_ANSWER + design.fixation_ms / 1000)
         minutes = _MINUTES_TO_START + math.ceil(seconds / 60)
         with create_database(folder) as db:
             settings = msgspec.json.encode(design).decode(), main_each, minutes, DECODER_VERSION
             tokens = secrets.token_hex(8), secrets.token_urlsafe(24)
             db.execute("INSERT INTO study VALUES (?, ?, ?, ?, ?, ?)", (*settings, *tokens))
-            db.executemany(
-                "INSERT INTO images (id, name, role, lot) VALUES (?, ?, ?, ?)",
-                ((ids[image], image.name, role, random.random()) for image, role in roles.items()),
-            )
-            db.executemany(
-                "INSERT INTO questions (image, target, present) VALUES (?, ?, ?)",
-                ((ids[image], target, present) for image, target, present in questions),
-            )
+            _store_questions(db, ids, roles, questions, random)
     asked = Counter((target, present) for _, target, present in questions)
     balance = {name: {"yes": asked[name, True], "no": asked[name, False]} for name, _ in sorted(asked)}
     notes += _cautions(design, roles, questions, balance)
     if isinstance(sets["check"], int) and counts["check"] and not any(image.ease for image in roles):
-        notes.append(
-            "With no boxes to judge by, checks were picked at random. Give easy ones: --checks TABLE."
-        )
+        notes.append("With no boxes to judge by, checks were picked at random. Give easy ones: --checks TABLE.")
     return StudyPlan(
         folder=Path(output),
         images={role: counts[role] for role in ("main", "check", "shared", "practice")},
@@ -141,13 +135,24 @@ def _save_pictures(
     return {image: at for at, image in enumerate(images) if image.name not in failed}, failed
 
 
+def _store_questions(
+    db: sqlite3.Connection, ids: dict[Candidate, int], roles: Roles, questions: list[Question], random: Random
+) -> None:
+    db.executemany(
+        "INSERT INTO images (id, name, role, lot) VALUES (?, ?, ?, ?)",
+        ((ids[image], image.name, role, random.random()) for image, role in roles.items()),
+    )
+    db.executemany(
+        "INSERT INTO questions (image, target, present) VALUES (?, ?, ?)",
+        ((ids[image], target, present) for image, target, present in questions),
+    )
+
+
 def _cautions(
-    design: Design, roles: dict[Candidate, str], questions: list[Question], balance: dict[str, dict[str, int]]
+    design: Design, roles: Roles, questions: list[Question], balance: dict[str, dict[str, int]]
 ) -> Iterator[str]:
     asked = Counter(question.image for question in questions)
-    if lone := [
-        image.name for image, role in roles.items() if asked[image] == 1 and role in ("main", "shared")
-    ]:
+    if lone := [image.name for image, role in roles.items() if asked[image] == 1 and role in ("main", "shared")]:
         yield (
             f"{len(lone):,} of the images have only a yes or only a no question: {some_of(lone)}. "
             "A no usually takes longer, so their scores also reflect which they have."

@@ -85,9 +85,7 @@ def open_study(path: StrPath) -> Iterator[Study]:
                 f"{file} is a version {version} study, and this howhard reads up to version "
                 f"{FORMAT_VERSION}. Upgrade howhard."
             )
-        connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
-        )
+        connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
         yield Study(folder, connection)
 
 

@@ -61,9 +61,7 @@ def _text(table: Table, column: str) -> pl.Series:
 
 def _parsed(table: Table, unit: str | None) -> pl.DataFrame:
     unknown = pl.lit(None, pl.Boolean)
-    rows = pl.DataFrame(
-        _text(table, name) for name in ("image", "target", "role", "interruption", "trial_type")
-    )
+    rows = pl.DataFrame(_text(table, name) for name in ("image", "target", "role", "interruption", "trial_type"))
     rows = rows.with_columns(
         participant=table.text("participant") if "participant" in table else pl.lit(None, pl.String),
         role=pl.col("role").str.to_lowercase().fill_null("main"),

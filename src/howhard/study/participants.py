@@ -21,9 +21,7 @@ def join(study: Study, token: str, outside_id: str | None) -> State:
     """The browser makes up its own secret token, so a lost reply does not make a second participant."""
     now = time.time()
     with study.transaction():
-        if not study.db.execute(
-            "SELECT 1 FROM participants WHERE token_hash = ?", (_hash(token),)
-        ).fetchone():
+        if not study.db.execute("SELECT 1 FROM participants WHERE token_hash = ?", (_hash(token),)).fetchone():
             pool.release_abandoned(study, now)
             _require_welcome(study, outside_id, now)
             _enrol(study, token, outside_id, now)
@@ -108,9 +106,7 @@ def _record(study: Study, person: sqlite3.Row, given: Answer) -> None:
     status = "active"
     if person["done"] + 1 == person["total"]:
         status = "finished" if pool.settle(study, [person["id"]]) else "excluded"
-    study.db.execute(
-        "UPDATE participants SET done = done + 1, status = ? WHERE id = ?", (status, person["id"])
-    )
+    study.db.execute("UPDATE participants SET done = done + 1, status = ? WHERE id = ?", (status, person["id"]))
 
 
 def _state(study: Study, person: sqlite3.Row) -> State:

@@ -75,9 +75,7 @@ def settle(study: Study, participants: Sequence[int]) -> set[int]:
     kept = clean(trials, Cleaning(min_accuracy=study.design.min_accuracy)).answers
     for person in participants:
         positions = ",".join(map(str, kept.filter(participant=person)["position"]))
-        study.db.execute(
-            f"UPDATE trials SET holds = position IN ({positions}) WHERE participant = ?", (person,)
-        )
+        study.db.execute(f"UPDATE trials SET holds = position IN ({positions}) WHERE participant = ?", (person,))
     return set(kept["participant"])
 
 

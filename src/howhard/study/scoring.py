@@ -114,7 +114,7 @@ def score(
         sensitivity=tuple(_sensitivity(read, cleaning, table["score"])),
         cleaning=cleaning,
         shift_used=shift,
-        notes=tuple(_notes(read, weighed, table, cleaning)),
+        notes=(*read.notes, *_notes(read, weighed, table, cleaning)),
         table=ScoreTable(table, "the study's scores"),
         times=read.answers["rt_s"].to_numpy(),
         design=read.design,
@@ -124,9 +124,7 @@ def score(
 
 def _require_answers(read: Trials, cleaned: Cleaned) -> None:
     if read.answers.is_empty():
-        counts = ", ".join(
-            f"{count:,} {why.replace('_', ' ')}" for why, count in read.set_aside.items() if count
-        )
+        counts = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in read.set_aside.items() if count)
         raise HowhardError(f"There is no answer to score. The rows are: {counts}.")
     if cleaned.answers.is_empty():
         counts = "; ".join(f"{rule.description}: {rule.trials:,}" for rule in cleaned.removed if rule.trials)

@@ -60,9 +60,7 @@ class Design:
         _require_range(self, "abandon_minutes", 1)
         _require_range(self, "min_accuracy", 0, 1)
         if self.answers % 2:
-            raise UsageError(
-                f"answers is split between two questions, so it must be even, not {self.answers}."
-            )
+            raise UsageError(f"answers is split between two questions, so it must be even, not {self.answers}.")
         if "{target}" not in self.question:
             raise UsageError("The question must hold {target}, which stands for the class.")
         if self.completion_url and not self.completion_url.startswith(("https://", "http://")):

@@ -10,9 +10,7 @@ TextTable = tuple[tuple[str, ...], list[tuple[str, ...]]]
 
 def removal_table(result: StudyScores) -> TextTable:
     rows: list[tuple[str, ...]] = [
-        (f"Set aside: {SET_ASIDE[why].lower()}", f"{count:,}", "")
-        for why, count in result.set_aside.items()
-        if count
+        (f"Set aside: {SET_ASIDE[why].lower()}", f"{count:,}", "") for why, count in result.set_aside.items() if count
     ]
     rows.append(("Answers to clean", f"{result.trials:,}", f"{result.people:,}"))
     rows += [(f"− {rule.description}", f"{rule.trials:,}", f"{rule.people:,}") for rule in result.removed]
@@ -62,15 +60,13 @@ def methods_paragraph(result: StudyScores) -> str:
 
 
 def _procedure(result: StudyScores) -> list[str]:
-    sentences = [
-        f"{result.people:,} people gave {result.trials:,} timed answers on {result.images:,} images."
-    ]
+    sentences = [f"{result.people:,} people gave {result.trials:,} timed answers on {result.images:,} images."]
     if design := result.design:
         sentences += [
             "In each trial they read a yes/no question about an object class and signalled that they were "
             f"ready. After a fixation cross of at least {design.fixation_ms} ms, the image appeared with a "
             f"longer side of {design.display_size} CSS pixels, or less if the window was smaller.",
-            "Time was measured in the browser from the frame that showed the image to the key press or touch.",
+            "Time was measured in the browser, from the frame that showed the image to the response.",
             "Trial order was random for each participant, the response sides were counterbalanced, and "
             "nobody saw an image twice.",
         ]
@@ -88,9 +84,7 @@ def _cleaning(result: StudyScores) -> list[str]:
         and (rule.rule != "inaccurate" or result.accuracy is not None)
     ]
     is_log = cleaning.method == "log"
-    penalty = (
-        f"{cleaning.wrong_penalty:g} SD was added for a wrong answer, " if result.accuracy is not None else ""
-    )
+    penalty = f"{cleaning.wrong_penalty:g} SD was added for a wrong answer, " if result.accuracy is not None else ""
     return [
         f"Adapting the procedure of Ionescu et al. (2016), we removed, in turn: {'; '.join(rules)}.",
         f"This left {result.trials_kept:,} answers from {result.people_kept:,} participants, and a score for "

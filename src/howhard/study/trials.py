@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
-from howhard.errors import HowhardError, UsageError
+from howhard.errors import HowhardError, UsageError, some_of
 from howhard.files import StrPath, is_system_litter
 from howhard.study.database import Study, is_study, open_study
 from howhard.study.exporting import trial_table
@@ -36,11 +36,10 @@ class Trials:
     design: Design | None
     pictures: dict[str, Path]
     """The file that participants saw, for each image of a study folder."""
+    notes: tuple[str, ...] = ()
 
 
-def read_trials(
-    source: TrialSources, columns: Mapping[str, str], where: Mapping[str, str], unit: str | None
-) -> Trials:
+def read_trials(source: TrialSources, columns: Mapping[str, str], where: Mapping[str, str], unit: str | None) -> Trials:
     if isinstance(source, pl.DataFrame):
         return _gathered(_with_people(read_log(source, columns, where, unit), "The table"))
     paths = [Path(path) for path in ([source] if isinstance(source, str | os.PathLike) else source)]
@@ -54,10 +53,16 @@ def read_trials(
             return _gathered(read_log(table, columns, where, unit), study)
     files = _log_files(paths)
     logs = [
-        _with_people(read_log(file, columns, where, unit), str(file), is_one_person=len(files) > 1)
-        for file in files
+        _with_people(read_log(file, columns, where, unit), str(file), is_one_person=len(files) > 1) for file in files
     ]
-    return _gathered(pl.concat(logs))
+    return replace(_gathered(pl.concat(logs)), notes=_shared_names(logs))
+
+
+def _shared_names(logs: list[pl.DataFrame]) -> tuple[str, ...]:
+    names = pl.concat(log["participant"].drop_nulls().unique() for log in logs)
+    if len(shared := names.filter(names.is_duplicated()).unique().sort()):
+        return (f"Each of these ids is in several files, and was taken for one person: {some_of(shared)}.",)
+    return ()
 
 
 def _log_files(paths: Sequence[Path]) -> list[Path]:

@@ -93,15 +93,11 @@ def _participant_routes(clerk: _Clerk) -> APIRouter:
 
     @routes.post("/trials/{position}/answer")
     async def answer(request: Request, position: Number) -> Response:
-        return _json(
-            await clerk(participants.answer, _token(request), position, await _body(request, Answer))
-        )
+        return _json(await clerk(participants.answer, _token(request), position, await _body(request, Answer)))
 
     @routes.post("/join")
     async def join(request: Request) -> Response:
-        return _json(
-            await clerk(participants.join, _token(request), (await _body(request, Arrival)).participant)
-        )
+        return _json(await clerk(participants.join, _token(request), (await _body(request, Arrival)).participant))
 
     @routes.post("/resume")
     async def resume(request: Request) -> Response:
