@@ -1,0 +1,89 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import howhard
+from howhard.cli import dataset_options, options
+from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, save_report, say
+from howhard.errors import UsageError
+
+if TYPE_CHECKING:
+    from howhard.curriculum.localization import Localization
+    from howhard.datasets.dataset import Dataset
+
+
+def localize(
+    dataset: dataset_options.DatasetPath,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE.json", help="Write the boxes as COCO JSON.")
+    ] = None,
+    order: Annotated[
+        str, typer.Option(metavar="NAME", help="standard, easy-to-hard, random or hard-to-easy.")
+    ] = "standard",
+    compare: Annotated[bool, typer.Option("--compare", help="Measure all four orders on the true boxes.")] = False,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A score table. Default: the default model's scores.")
+    ] = None,
+    iterations: Annotated[int, typer.Option(help="Times that the SVM is fitted and the boxes are picked.")] = 9,
+    batches: Annotated[int, typer.Option(help="Parts in which a class's images join, in any order but standard.")] = 3,
+    repeats: Annotated[int, typer.Option(help="Average CorLoc over this many seeds.")] = 1,
+    backbone: Annotated[
+        str, typer.Option(metavar="NAME", help="A timm or transformers model on the Hugging Face hub.")
+    ] = "facebook/dinov2-small",
+    size: Annotated[int | None, typer.Option(help="The backbone's input size in pixels. Default: its own.")] = None,
+    images: dataset_options.Images = None,
+    subset: dataset_options.Subset = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    report: options.Report = None,
+    as_json: options.Json = False,
+) -> None:
+    """Find a box for each label of each image, from image-level labels alone."""
+    data = howhard.read_dataset(dataset, images=images, subset=subset)
+    if output:
+        _check_output(output, data)
+    elif not report and not data.has_boxes:
+        raise UsageError("Say where the boxes should go, with -o FILE.json or --report FILE.html.")
+    with progress_bar() as progress:
+        result = howhard.localize(
+            data,
+            scores,
+            order=order,
+            compare=compare,
+            iterations=iterations,
+            batches=batches,
+            repeats=repeats,
+            backbone=backbone,
+            size=size,
+            seed=seed,
+            device=device,
+            progress=progress,
+        )
+    say(*result.notes)
+    if output:
+        result.write(output)
+    save_report(result, report)
+    if as_json:
+        print_json(result)
+    else:
+        _print_tables(result)
+    if result.failed_images:
+        raise typer.Exit(SOME_INPUTS_FAILED)
+
+
+def _check_output(output: Path, data: "Dataset") -> None:
+    if output.suffix.lower() != ".json" or output.is_dir():
+        raise UsageError(f"{output}: the boxes are COCO JSON, so name a file that ends in .json.")
+    # The annotations of a subset that was not read are the user's too.
+    if output.exists() and output.resolve().is_relative_to(data.source.resolve()):
+        raise UsageError(f"{output} is part of the dataset. Choose another name for the output.")
+
+
+def _print_tables(result: "Localization") -> None:
+    from howhard.curriculum import summary
+
+    print_table(*summary.class_table(result), "CorLoc of each class, by iteration" if result.corloc else None)
+    if result.corloc:
+        print_table(*summary.order_table(result.corloc), "CorLoc, with 95% intervals over images")
+    typer.echo(summary.localization_sentence(result))

@@ -1,0 +1,55 @@
+"""How well margins rank a class's images above the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from howhard.curriculum.inputs import Flags
+from howhard.curriculum.pools import Sets
+from howhard.curriculum.rounds import BASELINE, margins
+from howhard.metrics import Estimate, Floats, Indices, bootstrap, mean_estimate
+from howhard.results import Result
+
+
+@dataclass(frozen=True)
+class HeuristicMap(Result):
+    """Mean average precision on the test images, in percent."""
+
+    by_round: tuple[float, ...]
+    """From round 0, which has added nothing. The mean over the repeats."""
+    final: Estimate
+    gain: Estimate | None
+    """Over the baseline, paired."""
+
+
+def average_precision(has_class: Flags, values: Floats) -> float:
+    """Equal to scikit-learn's, whose checks of its inputs would cost more than all the training."""
+    everything, positives = np.sort(values), np.sort(values[has_class])
+    retrieved = len(everything) - np.searchsorted(everything, positives)
+    relevant = len(positives) - np.searchsorted(positives, positives)
+    return float(np.mean(relevant / retrieved))
+
+
+def mean_average_precision(labels: Flags, values: Floats) -> float:
+    """In percent, over the classes that some image has. Both arrays are images × classes."""
+    pairs = zip(labels.T, values.T, strict=True)
+    precisions = [average_precision(has_class, column) for has_class, column in pairs if has_class.any()]
+    return 100 * float(np.mean(precisions)) if precisions else np.nan
+
+
+def measure_heuristic(sets: Sets, name: str, models: Sequence[Floats]) -> HeuristicMap:
+    """Each repeat's models are rounds × classes × coefficients. Round 0 is the baseline."""
+    features, labels = sets.features[sets.test], sets.test_labels
+    curves = np.array([[mean_average_precision(labels, margins(features, m)) for m in run] for run in models])
+    if len(models) > 1:
+        final, gain = mean_estimate(curves[:, -1]), mean_estimate(curves[:, -1] - curves[:, 0])
+    else:
+        first, last = margins(features, models[0][0]), margins(features, models[0][-1])
+
+        def on(rows: Indices, values: Floats) -> float:
+            return mean_average_precision(labels[rows], values[rows])
+
+        final = bootstrap(lambda rows: on(rows, last), len(labels), resamples=400)
+        gain = bootstrap(lambda rows: on(rows, last) - on(rows, first), len(labels), resamples=400)
+    return HeuristicMap(tuple(curves.mean(0).tolist()), final, None if name == BASELINE else gain)

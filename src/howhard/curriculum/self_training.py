@@ -1,0 +1,209 @@
+"""Grow a small labelled set from an unlabelled pool: section 5 of the paper."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from howhard.curriculum import inputs
+from howhard.curriculum.inputs import Flags
+from howhard.curriculum.pools import Sets, draw_labelled, gather_sets, pool_refs
+from howhard.curriculum.ranking import HeuristicMap, measure_heuristic
+from howhard.curriculum.rounds import (
+    BASELINE,
+    BY_HUMAN_SCORE,
+    BY_PREDICTED_SCORE,
+    HEURISTICS,
+    Course,
+    Pool,
+    Schedule,
+    margins,
+    train_class,
+)
+from howhard.datasets.dataset import Dataset
+from howhard.datasets.reader import read_dataset
+from howhard.errors import HowhardError, UsageError, require_choice
+from howhard.features.naming import backbone_spec
+from howhard.files import StrPath
+from howhard.metrics import Floats, Indices
+from howhard.progress import Progress, track
+from howhard.results import BULK, Result
+from howhard.sources.finder import Sources
+from howhard.tables.scores import Scores, read_scores
+from howhard.tables.writer import write_table
+
+MAX_ROUNDS = MAX_REPEATS = 1000
+MAX_PER_ROUND = 1_000_000
+
+_FEW_REPEATS = 10
+
+
+@dataclass(frozen=True)
+class SelfTraining(Result):
+    dataset: str
+    backbone: str
+    heuristic: str
+    """The heuristic whose first repeat labelled the pool."""
+    labelled: int
+    pool: int
+    test: int
+    per_round: int
+    rounds: int
+    candidates: float
+    repeats: int
+    classes: Mapping[str, int]
+    """How many pool images are predicted to have each class."""
+    heuristics: Mapping[str, HeuristicMap]
+    """Empty without a test set. Intervals are over the repeats, or for a single run over the test images."""
+    failed_images: int
+    notes: tuple[str, ...]
+    table: pl.DataFrame = field(metadata=BULK, repr=False, compare=False)
+    """`image`, `label`, `confidence` and `round` for each predicted label. The label is null if there is none."""
+
+    def write(self, path: StrPath) -> None:
+        """Save the pool's labels as CSV, JSON Lines or Parquet."""
+        write_table(self.table, path)
+
+
+def self_train(
+    labelled: StrPath | Dataset,
+    pool: Sources | Dataset | None = None,
+    test: StrPath | Dataset | None = None,
+    *,
+    scores: Scores | None = None,
+    human_scores: Scores | None = None,
+    heuristic: str = "pr-difficulty",
+    compare: bool = False,
+    per_round: int = 50,
+    rounds: int = 20,
+    candidates: float = 2000,
+    keep_labels: int | None = None,
+    repeats: int = 1,
+    backbone: str = "facebook/dinov2-small",
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress | None = None,
+) -> SelfTraining:
+    """Label the images of `pool` with one linear SVM a class, retrained on its own predictions.
+
+    Each round takes `per_round` images by `heuristic`; `compare` measures every heuristic on `test`. Predicted
+    difficulty comes from `scores`, or else from the default model. For an experiment, `keep_labels` hides the
+    labels of all but that many labelled images, drawn anew for each of the `repeats`; the rest join the pool.
+    """
+    _check_settings(per_round, rounds, candidates, repeats, keep_labels)
+    names, notes = _heuristics_to_run(heuristic, compare, has_human_scores=human_scores is not None)
+    if test is None and (compare or repeats > 1):
+        raise UsageError("Comparing and repeating need a test set to measure on; see --test.")
+    if pool is None and keep_labels is None:
+        raise UsageError("Give a pool of unlabelled images, or hide some labels with --keep-labels.")
+    predicted, human = (None if table is None else read_scores(table) for table in (scores, human_scores))
+    known, known_notes = inputs.with_files(read_dataset(labelled))
+    held_out, test_notes = (None, []) if test is None else inputs.with_files(read_dataset(test))
+    unknown, pool_notes = pool_refs(pool)
+    inputs.learnable_classes(known)
+
+    spec = backbone_spec(backbone)
+    sets = gather_sets(known, unknown, held_out, spec, device, progress)
+    notes += known_notes + pool_notes + test_notes + sets.notes
+    draws = [_draw(sets, keep_labels, np.random.default_rng([seed, repeat])) for repeat in range(repeats)]
+    kept, waiting = draws[0]
+    if not len(waiting):
+        raise HowhardError(" ".join(["The pool is empty.", *sets.notes]))
+    schedule = Schedule(per_round, min(rounds, math.ceil(len(waiting) / per_round)), candidates)
+    if 1 < repeats < _FEW_REPEATS:
+        notes.append(f"With fewer than {_FEW_REPEATS} repeats, the intervals are too narrow.")
+    if schedule.rounds < rounds:
+        notes.append(f"The pool is used up after round {schedule.rounds}.")
+
+    eligible = sets.pool if keep_labels is None else np.concatenate([sets.labelled, sets.pool])
+    refs, difficulty = [sets.refs[at] for at in eligible], np.zeros((2, len(sets.refs)))
+    for values, table, users in zip(
+        difficulty, (predicted, human), (BY_PREDICTED_SCORE, [BY_HUMAN_SCORE]), strict=True
+    ):
+        if set(names) & set(users):
+            values[eligible], score_notes = inputs.difficulty_of(refs, table, "the pool's images", progress)
+            notes += score_notes
+
+    models: dict[str, list[Floats]] = {name: [] for name in names}
+    for repeat, name in track(product(range(repeats), names), "Self-training", repeats * len(names), progress):
+        courses = _train(name, sets, *draws[repeat], difficulty, schedule)
+        models[name].append(np.stack([course.models for course in courses], 1))
+        if (repeat, name) == (0, heuristic):
+            labels = _pool_labels(sets, kept, waiting, courses)
+    counts = dict(labels["label"].value_counts().iter_rows())
+    return SelfTraining(
+        dataset=str(known.source),
+        backbone=spec.name,
+        heuristic=heuristic,
+        labelled=int(kept.sum()),
+        pool=len(waiting),
+        test=len(sets.test),
+        per_round=per_round,
+        rounds=schedule.rounds,
+        candidates=candidates,
+        repeats=repeats,
+        classes={name: counts.get(name, 0) for name in sets.classes},
+        heuristics={} if test is None else {name: measure_heuristic(sets, name, models[name]) for name in names},
+        failed_images=sets.failed_images,
+        notes=tuple(dict.fromkeys(notes)),
+        table=labels,
+    )
+
+
+def _check_settings(per_round: int, rounds: int, candidates: float, repeats: int, keep_labels: int | None) -> None:
+    inputs.require_count("per_round", per_round, MAX_PER_ROUND)
+    inputs.require_count("rounds", rounds, MAX_ROUNDS)
+    inputs.require_count("repeats", repeats, MAX_REPEATS)
+    if not 0 < candidates < math.inf:
+        raise UsageError(f"candidates must be a number of images, or a share between 0 and 1, not {candidates}.")
+    if repeats > 1 and keep_labels is None:
+        raise UsageError("Repeats draw the labelled set anew, so they need --keep-labels.")
+
+
+def _heuristics_to_run(heuristic: str, compare: bool, *, has_human_scores: bool) -> tuple[list[str], list[str]]:
+    require_choice("heuristic", heuristic, HEURISTICS)
+    names = [name for name in HEURISTICS if compare or name in (BASELINE, heuristic)]
+    if BY_HUMAN_SCORE not in names or has_human_scores:
+        return names, []
+    problem = f"{BY_HUMAN_SCORE} needs people's scores for the pool; see --human-scores."
+    if heuristic == BY_HUMAN_SCORE:
+        raise UsageError(problem)
+    return [name for name in names if name != BY_HUMAN_SCORE], [problem]
+
+
+def _draw(sets: Sets, keep_labels: int | None, generator: np.random.Generator) -> tuple[Flags, Indices]:
+    """Which labelled images keep their labels, and the pool's rows in a random order."""
+    kept = np.ones(len(sets.labelled), bool)
+    if keep_labels is not None:
+        inputs.require_count("keep_labels", keep_labels, len(sets.labelled))
+        kept = draw_labelled(sets.labels, keep_labels, generator)
+    return kept, generator.permutation(np.concatenate([sets.labelled[~kept], sets.pool]))
+
+
+def _train(
+    name: str, sets: Sets, kept: Flags, waiting: Indices, difficulty: Floats, schedule: Schedule
+) -> list[Course]:
+    features, pool = sets.features[sets.labelled[kept]], Pool(sets.features[waiting], *difficulty[:, waiting])
+    return [train_class(name, features, has_class, pool, schedule) for has_class in sets.labels[kept].T]
+
+
+def _pool_labels(sets: Sets, kept: Flags, waiting: Indices, courses: Sequence[Course]) -> pl.DataFrame:
+    values = margins(sets.features[waiting], np.array([course.models[-1] for course in courses]))
+    best = np.arange(len(courses)) == values.argmax(1)[:, None]
+    has_one_label = (sets.labels[kept].sum(1) == 1).all()
+    given = best if has_one_label else values > 0
+    rows, numbers = np.nonzero(given | (best & ~given.any(1, keepdims=True)))
+    table = pl.DataFrame(
+        {
+            "image": [sets.refs[at].id for at in waiting[rows]],
+            "label": pl.Series(sets.classes).gather(numbers),
+            "confidence": expit(values[rows, numbers]),
+            "round": pl.Series(np.array([course.taken_in for course in courses])[numbers, rows]).replace(0, None),
+        }
+    )
+    table = table.with_columns(pl.when(pl.Series(given[rows, numbers])).then(pl.exclude("image")))
+    return table[np.lexsort((numbers, waiting[rows]))]
