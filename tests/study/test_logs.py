@@ -84,6 +84,13 @@ def test_one_id_in_two_files_is_reported(tmp_path):
     assert "taken for one person: 0, b" in howhard.study.score(logs).notes[0]
 
 
+def test_ids_that_look_alike(tmp_path):
+    rows = [*ROWS, ("B", "000", 1), ("caf\u00e9", "000", 1), ("cafe\u0301", "001", 1)]
+    result = howhard.study.score(write(tmp_path / "log.csv", "participant,image,rt", "{who},{image},{s}", rows))
+    assert result.people == 4
+    assert result.notes[0] == "These participant ids look alike, but were taken to differ: 'B', 'b'."
+
+
 def test_a_bad_time_names_its_line(tmp_path):
     log = write(tmp_path / "log.csv", "participant,image,rt", "{who},{image},{s}", [*ROWS, ("b", "x", "soon")])
     with pytest.raises(HowhardError, match="line 8, column 'rt': 'soon'"):

@@ -70,6 +70,19 @@ def test_excluded_work_returns_to_the_pool(make_study, opened):
     assert overview.overview(study)["people"][0]["status"] == "excluded"
 
 
+def test_the_report_shows_the_picture_behind_a_wrong_label(make_study, opened, tmp_path):
+    study = opened(make_study(12))
+    for at in range(6):
+        take_part(study, f"w{at}")
+    study.db.execute(
+        "UPDATE trials SET response = 0 WHERE question = (SELECT id FROM questions WHERE image = 0 AND present)"
+    )
+    howhard.write_report(howhard.study.score(study.folder), tmp_path / "report.html")
+    doubts = (tmp_path / "report.html").read_text(encoding="utf-8").split("most people got wrong")[1]
+    for part in ("data:image/jpeg", "3 of 3 wrong", "cat, labelled present", "0000.jpg", "counterbalanced"):
+        assert part in doubts
+
+
 def test_abandoned_work_returns_to_the_pool_until_the_person_does(make_study, opened):
     study = opened(make_study(12))
     take_part(study, "gone", trials=4)

@@ -12,6 +12,7 @@ from howhard.errors import HowhardError, UsageError, some_of
 from howhard.files import StrPath
 from howhard.sources.finder import find_images
 from howhard.sources.refs import FileRef, ImageRef
+from howhard.study.spelling import look_alike_notes
 from howhard.tables.matching import match_names
 from howhard.tables.reader import Columns, read_table
 from howhard.tables.scores import IMAGE_COLUMN_NAMES
@@ -92,7 +93,9 @@ def read_question_table(path: StrPath, images: StrPath | None, notes: list[str])
     if not Path(folder).is_dir():
         raise HowhardError(f"{folder} is not a folder of images.")
     refs = list(find_images(folder))
-    rows = pl.DataFrame({"image": table.text("image"), "target": table.text("target"), "present": present})
+    classes = table.text("target").str.normalize("NFC")
+    notes += look_alike_notes(classes, "targets")
+    rows = pl.DataFrame({"image": table.text("image"), "target": classes, "present": present})
     rows = rows.with_columns(file=match_names(rows["image"], [ref.id for ref in refs]))
     if (clash := rows.select(pl.col("present").n_unique().over("image", "target") > 1).to_series()).any():
         table.reject("target", clash, "is said to be both present in this image and absent from it")

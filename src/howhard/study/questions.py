@@ -34,7 +34,7 @@ def _choose_absent(images: Sequence[Candidate], yes: list[str | None], random: R
     # Dealing the same names out again gives each class exactly as many noes as yeses.
     no = random.sample(yes, len(yes))
     for at in range(len(images)):
-        if not _fits(images[at], no[at]):
+        if len(images[at].maybe_absent) > 1 and not _fits(images[at], no[at]):
             _swap_away(at, images, no, random)
     misfits = [at for at, image in enumerate(images) if not _fits(image, no[at])]
     owed = Counter(no[at] for at in misfits)

@@ -13,6 +13,7 @@ from howhard.results import BULK, Result
 from howhard.study.agreement import Agreement, measure_agreement
 from howhard.study.cleaning import Cleaned, Removal, clean, image_scores, weigh
 from howhard.study.settings import Cleaning, Design
+from howhard.study.spelling import look_alike_notes
 from howhard.study.trials import Trials, TrialSources, read_trials
 from howhard.tables.scores import ScoreTable
 
@@ -59,6 +60,8 @@ class StudyScores(Result):
     images_scored: int
     accuracy: float | None
     """Of the answers that were kept."""
+    has_checks: bool
+    """Whether there were check questions for the accuracy rule to use."""
     set_aside: dict[str, int]
     removed: tuple[Removal, ...]
     excluded: tuple[Exclusion, ...]
@@ -106,6 +109,7 @@ def score(
         images=table.height,
         images_scored=table["score"].count(),
         accuracy=weighed.select(pl.col("correct").mean()).item(),
+        has_checks=bool((read.answers["role"] == "check").any()),
         set_aside=read.set_aside,
         removed=cleaned.removed,
         excluded=tuple(Exclusion(**row) for row in excluded.iter_rows(named=True)),
@@ -166,6 +170,7 @@ def _sensitivity(read: Trials, cleaning: Cleaning, scores: pl.Series) -> Iterato
 
 
 def _notes(read: Trials, weighed: pl.DataFrame, table: pl.DataFrame, cleaning: Cleaning) -> Iterator[str]:
+    yield from look_alike_notes(read.answers["participant"], "participant ids")
     if len(lost := table.filter(n_answers=0)["image"]):
         yield f"{len(lost):,} of the images have no answer left, and so no score: {some_of(lost)}."
     constant = weighed.group_by("participant").agg((pl.col("z") == 0).all()).filter("z")["participant"]

@@ -60,7 +60,7 @@ def methods_paragraph(result: StudyScores) -> str:
 
 
 def _procedure(result: StudyScores) -> list[str]:
-    sentences = [f"{result.people:,} people gave {result.trials:,} timed answers on {result.images:,} images."]
+    sentences = [f"In all, {result.people:,} people gave {result.trials:,} timed answers on {result.images:,} images."]
     if design := result.design:
         sentences += [
             "In each trial they read a yes/no question about an object class and signalled that they were "
@@ -87,6 +87,7 @@ def _cleaning(result: StudyScores) -> list[str]:
     penalty = f"{cleaning.wrong_penalty:g} SD was added for a wrong answer, " if result.accuracy is not None else ""
     return [
         f"Adapting the procedure of Ionescu et al. (2016), we removed, in turn: {'; '.join(rules)}.",
+        *(["Accuracy was judged on check questions with known answers."] if result.has_checks else []),
         f"This left {result.trials_kept:,} answers from {result.people_kept:,} participants, and a score for "
         f"{result.images_scored:,} images.",
         f"Each participant's {'log times' if is_log else 'times'} were standardised by their own mean and "
@@ -96,7 +97,9 @@ def _cleaning(result: StudyScores) -> list[str]:
 
 
 def _amount(rule: Removal) -> str:
-    return f"{rule.people:,} people, {rule.trials:,} answers" if rule.people else f"{rule.trials:,} answers"
+    answers = f"{rule.trials:,} {'answer' if rule.trials == 1 else 'answers'}"
+    people = f"{rule.people:,} {'person' if rule.people == 1 else 'people'}"
+    return f"{people}, {answers}" if rule.people else answers
 
 
 def _agreement(result: StudyScores) -> list[str]:

@@ -89,7 +89,8 @@ def _participant_routes(clerk: _Clerk) -> APIRouter:
 
     @routes.post("/trials/{position}/start")
     async def start(request: Request, position: Number) -> Response:
-        return _json(await clerk(participants.start, _token(request), position))
+        await clerk(participants.start, _token(request), position)
+        return _json({})
 
     @routes.post("/trials/{position}/answer")
     async def answer(request: Request, position: Number) -> Response:
@@ -147,7 +148,8 @@ def _researcher_routes(clerk: _Clerk) -> APIRouter:
 
     @routes.delete("/participants/{participant}")
     async def delete(participant: Number) -> Response:
-        return _json(await clerk(overview.delete_participant, participant))
+        await clerk(overview.delete_participant, participant)
+        return _json({})
 
     return routes
 
