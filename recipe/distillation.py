@@ -64,9 +64,7 @@ def _random_colours(random: np.random.Generator) -> tuple[Floats, Floats]:
     matrix = saturation * np.eye(3) + (1 - saturation) * np.array([[0.299], [0.587], [0.114]])
     matrix = matrix * contrast * random.uniform(0.94, 1.06, 3)
     offset = 0.45 * (1 - contrast) + random.uniform(-0.08, 0.08)
-    return matrix / 255 / IMAGENET_DEFAULT_STD, (
-        offset - np.array(IMAGENET_DEFAULT_MEAN)
-    ) / IMAGENET_DEFAULT_STD
+    return matrix / 255 / IMAGENET_DEFAULT_STD, (offset - np.array(IMAGENET_DEFAULT_MEAN)) / IMAGENET_DEFAULT_STD
 
 
 class Pupil(nn.Module):

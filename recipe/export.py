@@ -37,9 +37,7 @@ def export(pupil: Pupil, path: Path) -> None:
     deployed = _Deployed(pupil).eval().requires_grad_(False)
     outputs = ["difficulty", "embedding", CELLS]
     with warnings.catch_warnings(action="ignore"):  # Tracing warns that it fixes the shapes, which is meant.
-        torch.onnx.export(
-            deployed, (example,), path, input_names=["pixels"], output_names=outputs, dynamo=False
-        )
+        torch.onnx.export(deployed, (example,), path, input_names=["pixels"], output_names=outputs, dynamo=False)
     onnx.save(_with_halved_weights(onnx.load(path)), path)
 
 
@@ -49,7 +47,5 @@ def _with_halved_weights(model: onnx.ModelProto) -> onnx.ModelProto:
         values, name = numpy_helper.to_array(weight), weight.name
         if values.dtype == np.float32 and values.size >= _MIN_HALVED_VALUES:
             weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            model.graph.node.insert(
-                0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT)
-            )
+            model.graph.node.insert(0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
     return model

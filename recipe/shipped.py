@@ -42,12 +42,8 @@ def build_accurate(data: PaperData) -> Model:
     recipe = choose_recipe(ACCURATE_BACKBONES)
     examples = _examples(data, recipe, np.concatenate([data.train, data.val]))
     train_only = recipe.fit(examples.take(np.arange(len(data.train))), "accurate")
-    accuracy = _on_val(
-        train_only, data, "from a fit on train alone; the shipped head was then refitted on both"
-    )
-    model = recipe.fit(
-        examples, "accurate", _data_records("train and val", len(examples.refs), ACCURATE_BACKBONES)
-    )
+    accuracy = _on_val(train_only, data, "from a fit on train alone; the shipped head was then refitted on both")
+    model = recipe.fit(examples, "accurate", _data_records("train and val", len(examples.refs), ACCURATE_BACKBONES))
     return replace(model, description=msgspec.structs.replace(model.description, accuracy=accuracy))
 
 
@@ -87,8 +83,7 @@ def build_fast(data: PaperData, schedule: Schedule, work: Path, compile_graph: b
 
 
 def _examples(data: PaperData, recipe: Recipe, rows: np.ndarray) -> Examples:
-    everything = Examples(list(data.refs), data.human, np.zeros((len(data.refs), 0)))
-    return everything.take(rows).with_features(recipe.extractors, data.device, data.progress)
+    return data.examples(rows).with_features(recipe.extractors, data.device, data.progress)
 
 
 def _on_val(model: Model, data: PaperData, remark: str) -> Accuracy:
@@ -98,9 +93,7 @@ def _on_val(model: Model, data: PaperData, remark: str) -> Accuracy:
 
 
 def _data_records(parts: str, images: int, backbones: tuple[str, ...]) -> tuple[DataRecord, ...]:
-    own = DataRecord(
-        description=f"Visual search difficulty on PASCAL VOC 2012, {parts}", images=images, terms=_TERMS
-    )
+    own = DataRecord(description=f"Visual search difficulty on PASCAL VOC 2012, {parts}", images=images, terms=_TERMS)
     inherited = (
         DataRecord(
             description=f"{_PRETRAINING[name]}, through {name}",

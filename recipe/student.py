@@ -62,9 +62,7 @@ class Student(nn.Module):
             if hasattr(block, "conv_dw"):
                 block.conv_dw = _FrozenDepthwise(block.conv_dw)
         # The first stages see only edges and colours, and cost the most to train.
-        self.early = nn.Sequential(backbone.conv_stem, backbone.bn1, backbone.blocks[:2]).requires_grad_(
-            False
-        )
+        self.early = nn.Sequential(backbone.conv_stem, backbone.bn1, backbone.blocks[:2]).requires_grad_(False)
         self.middle, self.late = backbone.blocks[2:5], backbone.blocks[5:]
         self.from_middle, self.from_late = (
             nn.Conv2d(112, _NECK_CHANNELS, 1),
@@ -79,9 +77,7 @@ class Student(nn.Module):
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         middle = self.middle(self.early(pixels))
         late = self.late(middle)
-        neck = 0.25 * self.from_middle(middle) + functional.interpolate(
-            self.from_late(late), scale_factor=2.0
-        )
+        neck = 0.25 * self.from_middle(middle) + functional.interpolate(self.from_late(late), scale_factor=2.0)
         neck = neck + self.mix(functional.hardswish(neck))
         scene = late.mean((2, 3))
         context = self.context(torch.cat([scene, neck.mean((2, 3)), neck.amax((2, 3))], 1))

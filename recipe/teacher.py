@@ -49,16 +49,12 @@ def teacher_scores(recipe: Recipe, examples: Examples, scenes: list[Scene]) -> F
 
 def _dense_targets(examples: Examples, progress: Progress | None) -> list[Floats]:
     grids = []
-    for arrays in iter_arrays(
-        examples.refs, backbone_spec(DENSE_BACKBONE, pooling="cells"), progress=progress
-    ):
+    for arrays in iter_arrays(examples.refs, backbone_spec(DENSE_BACKBONE, pooling="cells"), progress=progress):
         if isinstance(arrays, ImageError):
             raise arrays
         grids.append(arrays[CELLS])
     sample = np.concatenate([grid.reshape(-1, grid.shape[-1]) for grid in grids[::8]], dtype=np.float32)
     pca = PCA(min(_DENSE_CHANNELS, len(sample)), svd_solver="covariance_eigh").fit(sample)
     # Half-way to whitening: weak components count for more, but not as much as strong ones.
-    projection = (
-        pca.components_.T / pca.explained_variance_**0.25 / np.sqrt(np.sqrt(pca.explained_variance_).mean())
-    )
+    projection = pca.components_.T / pca.explained_variance_**0.25 / np.sqrt(np.sqrt(pca.explained_variance_).mean())
     return [((grid - pca.mean_) @ projection).astype(np.float32) for grid in grids]

@@ -1,6 +1,7 @@
 """Unlimited training data: crops and mosaics of the photographs, each with targets that follow the pixels."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from PIL import Image
@@ -45,9 +46,7 @@ class Scene:
         """For each cell: the classes that cover it, then nearness to a small, middling or large object's centre."""
         start, end = self.corners[:, :2, None], self.corners[:, 2:, None]
         half = 0.5 / GRID
-        inside = (np.minimum(end, _CELL_CENTRES + half) - np.maximum(start, _CELL_CENTRES - half)).clip(
-            0
-        ) * GRID
+        inside = (np.minimum(end, _CELL_CENTRES + half) - np.maximum(start, _CELL_CENTRES - half)).clip(0) * GRID
         inside /= inside.max(2, keepdims=True) + 1e-6
         near = np.exp(-0.5 * ((_CELL_CENTRES - (start + end) / 2) / ((end - start) / 6 + half)) ** 2)
         band = np.eye(3)[np.searchsorted(_SIDE_BANDS, np.sqrt((end - start).prod(1)[:, 0]))]
@@ -70,8 +69,8 @@ def random_view(
     cells = np.empty_like(scenes[first].cells)
     presence, corners = [], []
     shares: dict[int, float] = {}
-    for left, right in zip(columns, columns[1:], strict=False):
-        for top, bottom in zip(rows, rows[1:], strict=False):
+    for left, right in pairwise(columns):
+        for top, bottom in pairwise(rows):
             index = int(random.integers(len(scenes))) if shares else first
             tile = _random_crop(scenes[index], right - left, bottom - top, random)
             image.paste(tile.image, (left * _CELL, top * _CELL))
@@ -94,9 +93,7 @@ def _random_crop(scene: Scene, columns: int, rows: int, random: np.random.Genera
     cells = across @ np.tensordot(down, scene.cells, 1)
     moved = (scene.corners - np.tile(start, 2)) / np.tile(size, 2)
     corners = moved.clip(0, 1)
-    visible = (corners[:, 2:] - corners[:, :2]).prod(1) > _MIN_VISIBLE_SHARE * (
-        moved[:, 2:] - moved[:, :2]
-    ).prod(1)
+    visible = (corners[:, 2:] - corners[:, :2]).prod(1) > _MIN_VISIBLE_SHARE * (moved[:, 2:] - moved[:, :2]).prod(1)
     if random.random() < 0.5:
         image, cells = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT), cells[:, ::-1]
         corners = np.abs([1, 0, 1, 0] - corners[:, [2, 1, 0, 3]])

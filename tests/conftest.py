@@ -39,6 +39,32 @@ def photos(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def small_data(data, tmp_path_factory):
+    """Sixty photographs of the paper's data, laid out as the official download is."""
+    folder = tmp_path_factory.mktemp("paper")
+    for name in ("VSD_dataset.csv", "split.csv"):
+        shutil.copy(data / "vsd" / name, folder)
+    for part, ending in (("JPEGImages", ".jpg"), ("Annotations", ".xml")):
+        (target := folder / "VOCdevkit/VOC2012" / part).mkdir(parents=True)
+        for photo in sorted((data / "vsd/VOC2012/JPEGImages").iterdir())[:60]:
+            (target / f"{photo.stem}{ending}").symlink_to(data / "vsd/VOC2012" / part / f"{photo.stem}{ending}")
+    return folder
+
+
+@pytest.fixture
+def mean_colour_network(tmp_path):
+    """Makes a tiny ONNX backbone whose features are a view's mean colour."""
+    import onnx
+
+    def make(shape="N, 3, H, W"):
+        graph = f"colour (float[{shape}] x) => (float[N, 3, 1, 1] y) {{ y = GlobalAveragePool(x) }}"
+        onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}'), tmp_path / "net.onnx")
+        return tmp_path / "net.onnx"
+
+    return make
+
+
 @dataclass
 class Outcome:
     status: int

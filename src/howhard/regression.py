@@ -42,9 +42,7 @@ class Regressor:
     @classmethod
     def linear(cls, weights: Floats, bias: float = 0) -> "Regressor":
         ones, empty = np.ones(len(weights), np.float32), np.zeros((len(weights), 0), np.float32)
-        return cls(
-            0 * ones, np.inf * ones, ones, np.zeros(1), weights, np.array([bias]), empty, empty[:0], ones[:0]
-        )
+        return cls(0 * ones, np.inf * ones, ones, np.zeros(1), weights, np.array([bias]), empty, empty[:0], ones[:0])
 
     def predict(self, features: Floats) -> Floats:
         standard = self.standardise(features)
@@ -58,7 +56,7 @@ class Regressor:
         return np.asarray((self.weights + 2 * self.projection @ pull) * self.scale)
 
     def standardise(self, features: Floats) -> Floats:
-        rows = _unit_rows(features) if self.unit_length[0] else np.array(features, np.float32)
+        rows = unit_rows(features) if self.unit_length[0] else np.array(features, np.float32)
         rows -= self.centre
         np.clip(rows, -self.limit, self.limit, out=rows)
         rows *= self.scale
@@ -126,7 +124,7 @@ def fit_regressor(
     return Fit(fitted, penalty, sample, checked + mean)
 
 
-def _unit_rows(features: Floats) -> Floats:
+def unit_rows(features: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->i", features, features))
     return np.asarray(features / np.maximum(lengths, 1e-12)[:, None], np.float32)
 
@@ -139,7 +137,7 @@ def _rbf(points: Floats, landmarks: Floats) -> Floats:
 def _scaling(features: Floats, unit_length: bool, blocks: Sequence[int]) -> Regressor:
     plain = Regressor.linear(np.zeros(features.shape[1], np.float32))
     if unit_length:
-        return replace(plain, centre=_unit_rows(features).mean(0), unit_length=np.ones(1))
+        return replace(plain, centre=unit_rows(features).mean(0), unit_length=np.ones(1))
     widths = np.array(blocks)
     # A wider block says more, but far less than in proportion. A lone value costs little to trust fully.
     shares = np.where(widths > 1, widths, widths.max()) ** 0.25
@@ -159,9 +157,7 @@ def _with_landmarks(regressor: Regressor, standard: Floats, seed: int) -> tuple[
 
     projection = randomized_svd(standard, min(_RBF_COMPONENTS, *standard.shape), random_state=seed)[2].T
     projection *= np.sqrt(_RBF_GAMMA / (standard @ projection).var(0).sum())
-    clusters = KMeans(
-        max(1, min(_RBF_LANDMARKS, len(standard) // 8)), n_init=1, max_iter=20, random_state=seed
-    )
+    clusters = KMeans(max(1, min(_RBF_LANDMARKS, len(standard) // 8)), n_init=1, max_iter=20, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Repeated rows do no harm.
         landmarks = clusters.fit(standard @ projection).cluster_centers_
     values, vectors = np.linalg.eigh(_rbf(landmarks.astype(np.float64), landmarks.astype(np.float64)))
@@ -196,9 +192,7 @@ def _solve_dual(gram: Floats, targets: Floats, method: str, penalty: float) -> t
     return dual, float(machine.intercept_[0])
 
 
-def _solve_primal(
-    design: Floats, targets: Floats, method: str, penalty: float, seed: int
-) -> tuple[Floats, float]:
+def _solve_primal(design: Floats, targets: Floats, method: str, penalty: float, seed: int) -> tuple[Floats, float]:
     from sklearn.linear_model import Ridge, SGDRegressor
 
     values = targets.astype(np.float32)

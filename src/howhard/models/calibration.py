@@ -1,12 +1,13 @@
 """From a head's raw output to a score, a percentile and an 80% interval for the human score."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from howhard.metrics import Floats
 
-INTERVAL = (0.1, 0.9)
+COVERAGE = 0.8
 _ROWS_PER_KNOT, _MAX_KNOTS = 150, 8
 
 
@@ -45,5 +46,12 @@ def fit_calibration(raw: Floats, human: Floats, *, keep_scale: bool = False) -> 
     slope = max(line @ means / (line @ line), 0.01 * human.std() / np.ptp(knots))
     score = knots if keep_scale else (isotonic_regression(means).x + means.mean() + slope * line) / 2
     errors = human - np.interp(raw, knots, score)
-    below, above = np.array([np.quantile(errors[rows], INTERVAL, method="weibull") for rows in groups]).T
+    below, above = narrowest_bounds([errors[rows] for rows in groups]).T
     return Calibration(knots, score, score + below, score + above, np.percentile(raw, np.arange(101)))
+
+
+def narrowest_bounds(groups: Sequence[Floats]) -> Floats:
+    """Each group's 80% bounds. Search times have a long upper tail, so equal tails would waste width."""
+    tails = np.linspace(0.02, 0.98 - COVERAGE, 9)
+    bounds = np.array([np.quantile(errors, [tails, tails + COVERAGE], method="weibull") for errors in groups])
+    return bounds[:, :, np.diff(bounds, axis=1).sum((0, 1)).argmin()]

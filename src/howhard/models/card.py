@@ -16,10 +16,7 @@ Images unlike the training ones get a note, and their scores should not be trust
 
 def model_card(manifest: Manifest) -> str:
     description = manifest.description
-    networks = [
-        f"- `{spec.source}` at {spec.size} px, revision `{spec.revision[:12]}`"
-        for spec in manifest.extractors
-    ]
+    networks = [f"- `{spec.source}` at {spec.size} px, revision `{spec.revision[:12]}`" for spec in manifest.extractors]
     sections = [
         f"# {description.name}\n\nA howhard model: it predicts how hard an image is for a person to search.",
         f"## Method\n\n{description.method}\n\n" + "\n".join(networks),
@@ -32,9 +29,7 @@ def model_card(manifest: Manifest) -> str:
 
 def _data_line(record: DataRecord) -> str:
     count = f" ({record.images:,} images)" if record.images else ""
-    return (
-        f"- {'Inherited: ' if record.inherited else ''}{record.description}{count}. {record.terms}".rstrip()
-    )
+    return f"- {'Inherited: ' if record.inherited else ''}{record.description}{count}. {record.terms}".rstrip()
 
 
 def _accuracy(accuracy: Accuracy | None) -> str:

@@ -3,11 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from PIL import Image
 
 from howhard.metrics import Floats
+from howhard.regression import unit_rows
 
-_FAMILIAR_SHARE = 0.994
+_FAMILIAR_SHARE = 0.992
 _MAX_COMPONENTS = 96
+_BLANK_RANGE = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +23,18 @@ class Familiarity:
     threshold: Floats
 
     def distance(self, features: Floats) -> Floats:
-        standard = (features - self.centre) * self.scale
+        standard = (unit_rows(features) - self.centre) * self.scale
         explained = ((standard @ self.components) ** 2).sum(-1)
         return np.asarray((standard**2).sum(-1) - explained)
 
     def is_unfamiliar(self, features: Floats) -> bool:
-        return bool(self.distance(features) > self.threshold[0])
+        return bool(self.distance(features[None])[0] > self.threshold[0])
+
+
+def is_blank(image: Image.Image) -> bool:
+    """A network takes a blank frame for sky, which it knows well, so this looks at the pixels."""
+    samples = np.asarray(image.resize((32, 32), Image.Resampling.NEAREST)).reshape(-1, 3)
+    return bool(np.ptp(samples.T.copy(), axis=1).max() <= _BLANK_RANGE)
 
 
 def fit_familiarity(features: Floats, seed: int = 0) -> Familiarity:
@@ -33,12 +42,10 @@ def fit_familiarity(features: Floats, seed: int = 0) -> Familiarity:
 
     # The threshold comes from rows that the components never saw, as new images will be.
     order = np.random.default_rng(seed).permutation(len(features))[:10_000]
-    fit, check = features[order[::2]], features[order[1::2]]
+    fit, check = unit_rows(features[order[::2]]), features[order[1::2]]
     centre, spread = fit.mean(0), fit.std(0)
     scale = 1 / (spread + 0.1 * np.median(spread) + 1e-9)
     count = min(_MAX_COMPONENTS, max(1, len(fit) // 8))
     components = randomized_svd((fit - centre) * scale, count, random_state=seed)[2].T
     familiarity = Familiarity(centre, scale, components, np.zeros(1))
-    return replace(
-        familiarity, threshold=np.quantile(familiarity.distance(check), [_FAMILIAR_SHARE], method="higher")
-    )
+    return replace(familiarity, threshold=np.quantile(familiarity.distance(check), [_FAMILIAR_SHARE], method="higher"))

@@ -34,9 +34,7 @@ def load_model(model: ModelChoice = "fast", *, device: str = "auto") -> Model:
         return _shipped(model, device)
     if not Path(model, _MANIFEST).is_file():
         problem = f"it has no {_MANIFEST}" if Path(model).is_dir() else "there is no such folder"
-        raise HowhardError(
-            f"{model} is not a model: {problem}. The shipped models are {' and '.join(SHIPPED)}."
-        )
+        raise HowhardError(f"{model} is not a model: {problem}. The shipped models are {' and '.join(SHIPPED)}.")
     return _read(Path(model), device)
 
 
@@ -115,14 +113,8 @@ def _refuse_newer(folder: Path, what: str, theirs: int, ours: int) -> None:
 
 
 def _located(spec: ExtractorSpec, folder: Path) -> ExtractorSpec:
-    return (
-        msgspec.structs.replace(spec, source=str(folder.resolve() / spec.source))
-        if spec.kind == "onnx"
-        else spec
-    )
+    return msgspec.structs.replace(spec, source=str(folder.resolve() / spec.source)) if spec.kind == "onnx" else spec
 
 
 def _part(arrays: dict[str, Any], name: str) -> dict[str, Any]:
-    return {
-        key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")
-    }
+    return {key.removeprefix(f"{name}."): array for key, array in arrays.items() if key.startswith(f"{name}.")}

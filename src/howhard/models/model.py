@@ -17,7 +17,7 @@ from howhard.images.decoder import Pixels, decode
 from howhard.limits import MAX_PIXELS
 from howhard.metrics import Floats
 from howhard.models.calibration import Calibration
-from howhard.models.familiarity import Familiarity
+from howhard.models.familiarity import Familiarity, is_blank
 from howhard.models.manifest import Description
 from howhard.regression import Regressor
 
@@ -65,9 +65,7 @@ class Model:
 
     def arrays(self) -> dict[str, np.ndarray]:
         parts = {"head": self.head, "calibration": self.calibration, "familiarity": self.familiarity}
-        arrays = {
-            f"{name}.{f.name}": getattr(part, f.name) for name, part in parts.items() for f in fields(part)
-        }
+        arrays = {f"{name}.{f.name}": getattr(part, f.name) for name, part in parts.items() for f in fields(part)}
         return {name: np.ascontiguousarray(array) for name, array in (arrays | {"seen": self.seen}).items()}
 
     def has_seen(self, images: Iterable[str]) -> np.ndarray:
@@ -84,7 +82,8 @@ class Model:
         if not math.isfinite(raw):
             raise ImageError("no_score", "The model gave no finite score for this image.")
         picture = pictures[max(pictures)]
-        notes = picture.notes + ((UNFAMILIAR_NOTE,) if self.familiarity.is_unfamiliar(features) else ())
+        is_unfamiliar = is_blank(picture.image) or self.familiarity.is_unfamiliar(features)
+        notes = picture.notes + ((UNFAMILIAR_NOTE,) if is_unfamiliar else ())
         heat_map = self._heat(outputs[0].get(CELLS), features) if heat else None
         return Prediction(*self.calibration.apply(raw), notes, features, heat_map, picture.image)
 
@@ -95,9 +94,7 @@ class Model:
     def _heat(self, cells: Floats | None, features: Floats) -> Floats:
         """The features start with the cells' mean, so the head's gradient there gives each cell's share."""
         if cells is None:
-            raise HowhardError(
-                f"Model {self.id} cannot draw heat maps: its first backbone gives no grid of features."
-            )
+            raise HowhardError(f"Model {self.id} cannot draw heat maps: its first backbone gives no grid of features.")
         shares = cells @ self.head.gradient(features)[: cells.shape[-1]]
         return np.asarray(shares - shares.mean())
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from howhard.datasets.dataset import Dataset
@@ -13,6 +14,7 @@ from howhard.metrics import Floats, Indices
 from howhard.progress import Progress
 from howhard.sources.refs import FileRef
 from howhard.tables.scores import ScoreTable, read_scores
+from howhard.training.examples import Examples
 from howhard.training.folds import out_of_fold
 from howhard.training.splits import read_split
 
@@ -32,9 +34,7 @@ class PaperData:
     @cached_property
     def scores(self) -> ScoreTable:
         if not (self.folder / SCORES_FILE).is_file():
-            raise HowhardError(
-                f"{self.folder} has no {SCORES_FILE}. docs/results.md says where to get the data."
-            )
+            raise HowhardError(f"{self.folder} has no {SCORES_FILE}. docs/results.md says where to get the data.")
         return read_scores(self.folder / SCORES_FILE)
 
     @cached_property
@@ -48,9 +48,7 @@ class PaperData:
         """The photographs that are here."""
         present = self.annotated.images["path"].is_not_null()
         if not present.any():
-            raise HowhardError(
-                f"{self.folder} has annotations but no photographs, and this table needs them."
-            )
+            raise HowhardError(f"{self.folder} has annotations but no photographs, and this table needs them.")
         return self.annotated.take(present.arg_true().to_numpy())
 
     @cached_property
@@ -84,9 +82,11 @@ class PaperData:
     @cached_property
     def out_of_fold(self) -> ScoreTable:
         """For each photograph, the prediction of the `accurate` recipe fitted without it."""
-        return out_of_fold(
-            self.refs, self.scores, backbones=["accurate"], device=self.device, progress=self.progress
-        )
+        return out_of_fold(self.refs, self.scores, backbones=["accurate"], device=self.device, progress=self.progress)
+
+    def examples(self, rows: Indices) -> Examples:
+        """Those photographs with their scores, as yet without features."""
+        return Examples([self.refs[at] for at in rows], self.human[rows], np.zeros((len(rows), 0)))
 
     def _rows(self, part: str) -> Indices:
         wanted = self.split.filter(split=part)["image"]

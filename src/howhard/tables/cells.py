@@ -56,13 +56,13 @@ class Table:
     def numbers(self, column: str) -> pl.Series:
         """Finite floats, and null where the cell is empty or says that it is missing."""
         cells = self.frame[column]
+        if self.separator != ";" and (plain := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
+            cells = plain
         if cells.dtype.is_numeric():
             numbers = cells.cast(pl.Float64).fill_nan(None)
             wrong = numbers.is_infinite()
         else:
-            cells = (
-                self._filled(column).str.replace_all("−", "-").str.replace_all(r"(\d)[ '’](\d{3})", "$1$2")
-            )
+            cells = self._filled(column).str.replace_all("−", "-").str.replace_all(r"(\d)[ '’](\d{3})", "$1$2")
             numbers = self._with_decimal_points(column, cells).cast(pl.Float64, strict=False)
             wrong = cells.is_not_null() & ~numbers.is_finite().fill_null(False)
         if wrong.any():
@@ -86,9 +86,7 @@ class Table:
         commas, points = (cells.str.contains(mark, literal=True) for mark in ",.")
         if not commas.any() and self.separator != ";":
             return cells
-        grouped = {
-            m: cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}([{m}]\d{{3}})+([^{m}\d]\d+)?$") for m in ",."
-        }
+        grouped = {m: cells.str.contains(rf"^[-+]?[1-9]\d{{0,2}}([{m}]\d{{3}})+([^{m}\d]\d+)?$") for m in ",."}
         if commas.any() and points.any():
             comma_groups, point_groups = grouped[","].filter(commas).all(), grouped["."].filter(points).all()
             if comma_groups and not point_groups:

@@ -21,6 +21,8 @@ def match_names(wanted: Names, offered: Names) -> Indices:
     on both sides. A name that could equally be either of two others is an error.
     """
     names = pl.Series("name", wanted, pl.String)
+    if names.equals(pl.Series(offered, dtype=pl.String)):
+        return np.arange(len(names))
     left = names.unique(maintain_order=True).to_frame().with_row_index("at")
     right = pl.Series("name", offered, pl.String).to_frame().with_row_index("at")
     pairs = left.join(right, on="name").select("at", "at_right")
@@ -51,9 +53,7 @@ def _match_by_tail(left: pl.DataFrame, right: pl.DataFrame, pairs: pl.DataFrame)
         for form in ("full", "bare"):
             keys = (_unique_tails(side, form, depth) for side in (left, right))
             found = next(keys).join(next(keys), on="key").select("at", "at_right")
-            pairs = pl.concat(
-                [pairs, found.join(pairs, on="at", how="anti").join(pairs, on="at_right", how="anti")]
-            )
+            pairs = pl.concat([pairs, found.join(pairs, on="at", how="anti").join(pairs, on="at_right", how="anti")])
         depth += 1
     # Where some names with a stem found their file by folder, the rest are other files, not rivals.
     settled = left.join(pairs, on="at", how="semi")

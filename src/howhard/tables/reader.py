@@ -89,6 +89,9 @@ def _from_delimited(source: str, text: str, columns: Columns) -> Table:
 
     # The last lines are data whatever titles stand above them.
     sample = "\n".join(text[-_DIALECT_SAMPLE_CHARS:].rstrip().split("\n")[-100:])
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise HowhardError(f"{source}, line {line}: a NUL byte. The file is damaged, or is not a table.")
     dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
     separator = (dialect and dialect.delimiter) or ","
     stream = io.StringIO(text)
@@ -131,9 +134,7 @@ def _find_header(source: str, stream: io.StringIO, separator: str, columns: Colu
             # Rows above that lack only their number are data too; titles have spaces or no separator.
             starts = (at for at, row in top if at == line or (len(row) > 1 and row[0] and " " not in row[0]))
             return list(columns.required), next(starts) - 1
-    raise _missing_columns(
-        source, max((row for _, row in top), key=lambda r: len(columns.locate(r))), columns
-    )
+    raise _missing_columns(source, max((row for _, row in top), key=lambda r: len(columns.locate(r))), columns)
 
 
 def _width(row: Sequence[str]) -> int:
@@ -159,8 +160,7 @@ def _named(
     keys = [column_key(cell) for cell in header]
     if repeated := [header[at] for at in found.values() if keys.count(keys[at]) > 1]:
         raise HowhardError(f"{source} has more than one '{repeated[0]}' column.")
-    named = {name: frame.to_series(at) for name, at in found.items()}
-    for at, name in enumerate(header):
-        if name and at not in found.values() and name not in columns.optional:
-            named.setdefault(name, frame.to_series(at))
+    unknown = {name: at for at, name in enumerate(header) if name and at not in found.values()}
+    positions = {name: at for name, at in unknown.items() if name not in columns.optional} | found
+    named = {name: frame.to_series(positions[name]) for name in sorted(positions, key=positions.__getitem__)}
     return Table(source, pl.DataFrame(named), lines, {n: header[at] for n, at in found.items()}, separator)

@@ -101,9 +101,7 @@ class ScoreTable:
         names, own = pl.Series(images, dtype=pl.String), self.frame["image"]
         if (repeated := own.is_duplicated()).any():
             listed = some_of(own.filter(repeated).unique(maintain_order=True))
-            raise HowhardError(
-                f"{self.source} has more than one row for {listed}. Keep one row for each image."
-            )
+            raise HowhardError(f"{self.source} has more than one row for {listed}. Keep one row for each image.")
         rows = match_names(names, own)
         scores = np.append(self.scores, np.nan)[rows]
         no_row, no_score = names.filter(rows < 0), names.filter((rows >= 0) & np.isnan(scores))
@@ -137,7 +135,5 @@ def read_scores(source: Scores) -> ScoreTable:
     if isinstance(source, Mapping):
         source = pl.DataFrame({"image": list(map(str, source)), "score": list(source.values())}, strict=False)
     table = read_table(source, _COLUMNS)
-    frame = table.frame.with_columns(
-        table.text("image"), *(table.numbers(c) for c in _NUMBER_COLUMNS if c in table)
-    )
+    frame = table.frame.with_columns(table.text("image"), *(table.numbers(c) for c in _NUMBER_COLUMNS if c in table))
     return ScoreTable(frame.cast({"n_answers": pl.Int64} if "n_answers" in table else {}), table.source)

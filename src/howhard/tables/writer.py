@@ -39,9 +39,7 @@ def require_table_path(path: StrPath) -> None:
         raise UsageError(f"{path} is a folder.")
 
 
-def write_table(
-    frame: pl.DataFrame | pl.LazyFrame, path: StrPath, metadata: Mapping[str, str] | None = None
-) -> None:
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: StrPath, metadata: Mapping[str, str] | None = None) -> None:
     """The ending picks the format. A lazy frame is streamed; only Parquet keeps `metadata`."""
     require_table_path(path)
     ending = Path(path).suffix.lower()

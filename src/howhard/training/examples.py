@@ -32,9 +32,7 @@ class Examples:
         return [ref.id for ref in self.refs]
 
     def take(self, rows: Indices) -> Self:
-        return replace(
-            self, refs=[self.refs[at] for at in rows], human=self.human[rows], features=self.features[rows]
-        )
+        return replace(self, refs=[self.refs[at] for at in rows], human=self.human[rows], features=self.features[rows])
 
     def with_features(self, specs: Sequence[ExtractorSpec], device: str, progress: Progress | None) -> Self:
         """Images that cannot be read are left out and counted."""
@@ -52,9 +50,7 @@ class Examples:
                 f"Too few images with a score in {source}: {len(self.human)}, and at least {at_least} are needed."
             )
         if np.ptp(self.human) == 0:
-            raise HowhardError(
-                f"The scores in {source} are all {self.human[0]:g}, so there is no order to learn."
-            )
+            raise HowhardError(f"The scores in {source} are all {self.human[0]:g}, so there is no order to learn.")
 
 
 def pair_with_scores(images: Sources, scores: Scores) -> tuple[Examples, Join]:

@@ -37,16 +37,12 @@ def out_of_fold(
     was_seen = load_model("fast").has_seen(paired.images).any()
     recipe = choose_recipe(backbones or ["accurate" if was_seen else "fast"], regressor=regressor, seed=seed)
     if was_seen and recipe.starts_from_fast:
-        raise HowhardError(
-            "The fast network learned from some of these images' scores. Use backbones=['accurate']."
-        )
+        raise HowhardError("The fast network learned from some of these images' scores. Use backbones=['accurate'].")
     examples = paired.with_features(recipe.extractors, device, progress)
     predicted = np.empty(len(examples.refs))
     parts = KFold(folds, shuffle=True, random_state=seed).split(predicted)
     for fit_rows, left_out in track(parts, "Fitting folds", folds, progress):
-        predicted[left_out] = recipe.fit(examples.take(fit_rows), "fold").scores_of(
-            examples.features[left_out]
-        )
+        predicted[left_out] = recipe.fit(examples.take(fit_rows), "fold").scores_of(examples.features[left_out])
     found = pl.DataFrame({"image": examples.images, "score": predicted})
     frame = pl.DataFrame({"image": paired.images}).join(found, on="image", how="left", maintain_order="left")
     return ScoreTable(frame, "the out-of-fold scores")

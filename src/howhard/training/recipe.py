@@ -54,11 +54,7 @@ class Recipe:
         fit = self.fit_head(examples, cross_validate=True)
         human = examples.human[fit.checked_rows]
         setting = f"C = {1 / fit.penalty:.2g}" if self.regressor == "svr" else f"α = {fit.penalty:g}"
-        target = (
-            "L2-normalised features"
-            if self.as_in_paper
-            else "standardised features, fitted to the scores' ranks"
-        )
+        target = "L2-normalised features" if self.as_in_paper else "standardised features, fitted to the scores' ranks"
         return Model(
             Description(
                 name=name,

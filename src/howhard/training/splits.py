@@ -43,7 +43,5 @@ def split_rows(
     fit, held_out = (np.flatnonzero(parts == part) for part in ("train", "val" if "val" in parts else "test"))
     if not len(fit) or not len(held_out):
         source = "The split" if isinstance(split, pl.DataFrame) else split
-        raise HowhardError(
-            f"{source} puts {len(fit)} of these images in train and {len(held_out)} in val or test."
-        )
+        raise HowhardError(f"{source} puts {len(fit)} of these images in train and {len(held_out)} in val or test.")
     return fit, held_out

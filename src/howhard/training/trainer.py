@@ -85,9 +85,7 @@ def train(
     name = Path(output).resolve().name if output is not None else "trained"
     model = recipe.fit(fit, name)
     predicted, shipped = model.scores_of(held_out.features), _shipped_scores(held_out, progress)
-    accuracy, tau = measure(
-        predicted, held_out.human, float(fit.human.mean()), _measured_on(len(fit_rows), split)
-    )
+    accuracy, tau = measure(predicted, held_out.human, float(fit.human.mean()), _measured_on(len(fit_rows), split))
     gain = tau_gain(predicted, shipped, held_out.human)
     if split is None:
         fit, model = examples, recipe.fit(examples, name)
@@ -127,9 +125,7 @@ def measure(predicted: Floats, human: Floats, constant: float, measured_on: str)
     return Accuracy(measured_on=measured_on, n=tau.n, tau=value, tau_low=low, tau_high=high, **errors), tau
 
 
-def _divide(
-    examples: Examples, recipe: Recipe, split: Split | None
-) -> tuple[Indices, Indices, tuple[str, ...]]:
+def _divide(examples: Examples, recipe: Recipe, split: Split | None) -> tuple[Indices, Indices, tuple[str, ...]]:
     """Rows to fit and to hold out. An image that `fast` learned from cannot judge it, nor a model built on it."""
     fit, held_out = split_rows(examples.images, split, seed=recipe.seed)
     seen = load_model("fast").has_seen(examples.images)
@@ -169,8 +165,7 @@ def _inherited(recipe: Recipe) -> list[DataRecord]:
     records = list(shipped.description.fitted_on) if recipe.starts_from_fast else []
     others = (spec for spec in recipe.extractors if spec.revision != shipped.extractors[0].revision)
     records += (
-        DataRecord(description=f"The training data of {spec.name}", terms="See its publisher.")
-        for spec in others
+        DataRecord(description=f"The training data of {spec.name}", terms="See its publisher.") for spec in others
     )
     return [msgspec.structs.replace(record, inherited=True) for record in records]
 

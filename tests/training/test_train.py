@@ -1,0 +1,99 @@
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image, ImageEnhance
+
+import howhard
+
+
+@pytest.fixture(scope="module")
+def crops(photos, tmp_path_factory):
+    """Crops of real photographs, with a simulated score: how much their colour was raised."""
+    folder, random, scores = tmp_path_factory.mktemp("crops"), np.random.default_rng(0), {}
+    originals = [Image.open(photos / name) for name in ("astronaut.png", "chelsea.png", "coffee.png")]
+    for number in range(100):
+        left, top, scores[f"{number:03}"] = *random.integers(100, size=2), random.uniform(0, 2)
+        crop = originals[number % 3].crop((left, top, left + 200, top + 200))
+        ImageEnhance.Color(crop).enhance(scores[f"{number:03}"]).save(folder / f"{number:03}.jpg")
+    return folder, scores
+
+
+@pytest.mark.parametrize("regressor", ["krr", "ridge", "svr"])
+def test_the_folder_learns_the_users_scores_and_scores_with_them(run, crops, tmp_path, regressor):
+    folder, scores = crops
+    howhard.read_scores(scores).write(tmp_path / "scores.csv")
+    outcome = run("train", folder, tmp_path / "scores.csv", "-o", tmp_path / "m", "--regressor", regressor, "--json")
+    assert outcome.json["tau"]["value"] > 0.6
+    assert outcome.json["mse"] < outcome.json["constant_mse"] / 2
+    assert outcome.json["verdict"].startswith("Better than the shipped")
+    assert howhard.evaluate(howhard.score(folder, model=tmp_path / "m"), scores).tau > 0.6
+    fitted_on = json.loads((tmp_path / "m/manifest.json").read_text())["description"]["fitted_on"]
+    assert (fitted_on[0]["images"], fitted_on[1]["inherited"]) == (100, True)
+
+
+def test_it_says_when_it_is_no_better_than_chance_or_than_the_shipped_model(crops):
+    folder, scores = crops
+    shuffled = dict(zip(scores, np.random.default_rng(1).permutation(list(scores.values())), strict=True))
+    assert howhard.train(folder, shuffled).verdict.startswith("No better than chance")
+    assert "than the shipped" in (verdict := howhard.train(folder, howhard.score(folder)).verdict)
+    assert not verdict.startswith("Better")
+
+
+def test_held_out_scores_never_shape_the_model(crops):
+    folder, scores = crops
+    split = pl.DataFrame({"image": list(scores), "split": ["train"] * 60 + ["val"] * 20 + ["test"] * 20})
+    changed = {name: score if int(name) < 60 else -score for name, score in scores.items()}
+    first, second = (howhard.train(folder, table, split=split) for table in (scores, changed))
+    assert first.model.id == second.model.id
+    assert (first.fitted_on, first.tau.n, first.tau.value) == (60, 20, -second.tau.value)
+
+
+def test_an_images_own_score_never_shapes_its_out_of_fold_score(crops):
+    folder, scores = crops
+    before, after = (howhard.out_of_fold(folder, table).scores for table in (scores, scores | {"007": 50}))
+    assert before[7] == after[7]
+    assert not np.allclose(before, after)
+
+
+def test_the_paper_preset_fits_28_views_on_the_scores_own_scale(crops, tmp_path):
+    folder, scores = crops
+    few = dict(list(scores.items())[:24])
+    result = howhard.train(folder, few, tmp_path / "m", preset="paper", backbones=["resnet18"], size=32)
+    assert len(result.model.head.weights) == 28 * 512
+    assert howhard.score(folder / "000.jpg", model=tmp_path / "m").scores[0] == pytest.approx(1, abs=0.7)
+
+
+def test_missing_values_unmatched_rows_and_bad_files_are_counted(crops, tmp_path):
+    folder, scores = crops
+    (tmp_path / "bad.jpg").write_text("not an image")
+    result = howhard.train([folder, tmp_path], scores | {"000": None, "stranger": 1, "bad": 1})
+    assert (result.fitted_on, result.failed) == (99, 1)
+    assert (result.join.images_without_score, result.join.rows_without_image) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([(f"{n:03}", n) for n in range(8)], "Too few images"),
+        ([(f"{n:03}", 2) for n in range(40)], "are all 2"),
+        ([("000", 1), ("000", 2)], "more than one row for 000"),
+        ([("cat", 1), ("dog", 2)], "no score for any"),
+    ],
+)
+def test_scores_that_cannot_be_learned_get_a_message_and_no_folder(run, crops, tmp_path, rows, message):
+    (tmp_path / "s.csv").write_text("".join(f"{name},{score}\n" for name, score in rows))
+    outcome = run("train", crops[0], tmp_path / "s.csv", "-o", tmp_path / "m")
+    assert (outcome.status, message in outcome.err, (tmp_path / "m").exists()) == (1, True, False)
+
+
+def test_images_that_the_shipped_network_learned_from_are_never_held_out(data):
+    paths, scores = sorted((data / "vsd/VOC2012/JPEGImages").iterdir())[:60], data / "vsd/VSD_dataset.csv"
+    seen = howhard.load_model("fast").has_seen(map(str, paths))
+    learned, new = (
+        [path for path, flag in zip(paths, seen, strict=True) if flag == wanted] for wanted in (True, False)
+    )
+    assert howhard.train(learned + new[:6], scores).tau.n == 6
+    with pytest.raises(howhard.HowhardError, match="learned from some"):
+        howhard.out_of_fold(paths, scores, backbones=["fast"])
