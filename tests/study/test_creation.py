@@ -1,4 +1,5 @@
 import io
+import json
 import subprocess
 import sys
 from collections import Counter
@@ -51,6 +52,36 @@ def test_a_difficult_object_is_never_asked_about(tmp_path, opened):
         assert flags == ([0] if present else [])
         assert (role == "check") == name.startswith("big")
     assert any("no plain object" in note and "unclear" in note for note in plan.notes)
+
+
+def write_coco(folder):
+    write_questions(folder / "images", 4)
+    content = {
+        "images": [{"id": at, "file_name": f"{at:04}.jpg", "width": 64, "height": 48} for at in range(4)],
+        "categories": [{"id": 3, "name": "cat"}, {"id": 7, "name": "owl"}],
+        "annotations": [
+            {"id": at, "image_id": at, "category_id": (3, 7)[at % 2], "bbox": [1, 1, 9, 9]} for at in range(4)
+        ],
+    }
+    (folder / "instances.json").write_text(json.dumps(content))
+    return folder / "instances.json"
+
+
+def write_yolo(folder):
+    write_questions(folder / "images", 4)
+    (folder / "labels").mkdir()
+    for at in range(4):
+        (folder / "labels" / f"{at:04}.txt").write_text(f"{at % 2} 0.5 0.5 0.2 0.2")
+    (folder / "data.yaml").write_text("train: images\nnames: [cat, owl]")
+    return folder
+
+
+@pytest.mark.parametrize("write", [write_coco, write_yolo])
+def test_coco_and_yolo_give_the_same_questions(tmp_path, opened, write):
+    plan = howhard.study.new(write(tmp_path / "set"), tmp_path / "study")
+    about_cats = sorted((name, present) for name, _, target, present in asked(opened(plan)) if target == "cat")
+    assert [present for _, present in about_cats] == [1, 0, 1, 0]
+    assert plan.balance == {"cat": {"yes": 2, "no": 2}, "owl": {"yes": 2, "no": 2}}
 
 
 @given(st.lists(st.sets(st.sampled_from(CLASSES), min_size=1, max_size=3), min_size=1, max_size=30))
