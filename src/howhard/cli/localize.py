@@ -10,7 +10,6 @@ from howhard.errors import UsageError
 
 if TYPE_CHECKING:
     from howhard.curriculum.localization import Localization
-    from howhard.datasets.dataset import Dataset
 
 
 def localize(
@@ -42,7 +41,7 @@ def localize(
     """Find a box for each label of each image, from image-level labels alone."""
     data = howhard.read_dataset(dataset, images=images, subset=subset)
     if output:
-        _check_output(output, data)
+        _check_output(output, data.source, scores)
     elif not report and not data.has_boxes:
         raise UsageError("Say where the boxes should go, with -o FILE.json or --report FILE.html.")
     with progress_bar() as progress:
@@ -72,12 +71,12 @@ def localize(
         raise typer.Exit(SOME_INPUTS_FAILED)
 
 
-def _check_output(output: Path, data: "Dataset") -> None:
+def _check_output(output: Path, *inputs: Path | None) -> None:
     if output.suffix.lower() != ".json" or output.is_dir():
         raise UsageError(f"{output}: the boxes are COCO JSON, so name a file that ends in .json.")
     # The annotations of a subset that was not read are the user's too.
-    if output.exists() and output.resolve().is_relative_to(data.source.resolve()):
-        raise UsageError(f"{output} is part of the dataset. Choose another name for the output.")
+    if output.exists() and any(path and output.resolve().is_relative_to(path.resolve()) for path in inputs):
+        raise UsageError(f"{output} is among the inputs. Choose another name for the output.")
 
 
 def _print_tables(result: "Localization") -> None:

@@ -21,9 +21,10 @@ DIMENSIONS = 128
 MAX_CELL_BYTES = 16 << 30
 
 _BASIS_IMAGES, _BASIS_CELLS = 400, 25_000
-_WHITENING = 0.7
+# In a small set the largest axes are the classes themselves, so whitening grows with the number of images.
+_FULL_WHITENING, _IMAGES_FOR_HALF = 0.8, 150
 # Every cell carries the gist of its whole image, which would let a class be learned from its usual scene.
-_GIST_REMOVED = 0.5
+_GIST_REMOVED = 0.9
 
 
 def make_bags(
@@ -83,7 +84,8 @@ def _fit_basis(
     sample = np.concatenate(samples)
     with np.errstate(invalid="ignore"):  # Blank images have no variance to share out.
         axes = PCA(min(DIMENSIONS, *sample.shape), svd_solver="covariance_eigh").fit(sample)
-    scale = np.maximum(axes.explained_variance_, 1e-6) ** (-_WHITENING / 2)
+    whitening = _FULL_WHITENING * len(refs) / (len(refs) + _IMAGES_FOR_HALF)
+    scale = np.maximum(axes.explained_variance_, 1e-6) ** (-whitening / 2)
     return grid, axes.mean_, (axes.components_.T * scale).astype(np.float32)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.svm import LinearSVC
 
 from howhard.curriculum.inputs import Flags
-from howhard.curriculum.windows import WHOLE_IMAGE, Bags
+from howhard.curriculum.windows import Bags
 from howhard.metrics import Floats, Indices
 
 STANDARD = "standard"
@@ -44,11 +44,11 @@ def joining_iterations(
 
 
 def learn_class(bags: Bags, has_class: Flags, joins: Indices, iterations: int, seed: Sequence[int]) -> Picks:
-    """Start from whole images. Then in turn fit an SVM, pick every positive's window, and mine negatives."""
+    """Start from average windows. Then in turn fit an SVM, pick the positives' windows, and mine negatives."""
     generator = np.random.default_rng(seed)
     positive_images, negative_images = np.flatnonzero(has_class), np.flatnonzero(~has_class)
-    positives = bags.features(positive_images, WHOLE_IMAGE)
-    negatives = bags.features(generator.permutation(negative_images)[:_FIRST_NEGATIVES], WHOLE_IMAGE)
+    positives = bags.averages[positive_images]
+    negatives = bags.averages[generator.permutation(negative_images)[:_FIRST_NEGATIVES]]
     picked = []
     for iteration in range(iterations):
         weights, bias = _fit(positives[joins <= iteration], negatives)

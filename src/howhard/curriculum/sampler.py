@@ -149,6 +149,8 @@ def _item_scores(
 
 def _by_class(easiest_first: Indices, labels: Iterable[Any]) -> list[Indices]:
     """An item with several labels goes with the rarest. Items with none make a class of their own."""
+    if getattr(labels, "ndim", 1) == 2 and (flags := np.asarray(labels)).shape[1] > 1 and np.isin(flags, (0, 1)).all():
+        labels = map(np.flatnonzero, flags)  # A column for each class.
     held = [_as_labels(label) for label in labels]
     if len(held) != len(easiest_first):
         raise UsageError(f"There are labels for {len(held):,} items and scores for {len(easiest_first):,}.")

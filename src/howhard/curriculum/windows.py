@@ -15,7 +15,7 @@ WHOLE_IMAGE = 0
 
 _STEPS = 48  # Windows are ranked on a raster of this many steps a side.
 _MASK_FROM, _MASK_TO = 0.5, 0.7
-_OBJECTNESS_POWER = 0.4
+_OBJECTNESS_POWER = 0.3
 _IMAGES_AT_ONCE = 32
 
 
@@ -34,6 +34,8 @@ class Bags:
     """Images × 4 × windows: where each window's corners lie in a flattened integral image."""
     priors: Floats
     """Images × windows: a power of objectness over the root of the area. Zero for padding."""
+    averages: Floats
+    """Images × dimensions: the mean of each image's windows, which leans to where the proposals crowd."""
 
     @classmethod
     def of(cls, cells: Floats, proposals: Iterable[tuple[Floats, Floats]]) -> Self:
@@ -42,6 +44,7 @@ class Bags:
         corners = np.empty((len(cells), 4, MAX_PROPOSALS + 1), np.int16)
         priors = np.zeros(boxes.shape[:2], np.float32)
         priors[:, WHOLE_IMAGE] = 1
+        averages = np.empty((len(cells), cells.shape[-1]), np.float32)
         for at, (found, objectness) in enumerate(proposals):
             filled = slice(1, len(found) + 1)
             boxes[at, filled] = found
@@ -51,13 +54,14 @@ class Bags:
             right, bottom = np.maximum(steps[2:], (left + 1, top + 1))
             corners[at] = np.array([top, bottom, top, bottom]) * (_STEPS + 1) + [left, right, right, left]
             priors[at] /= np.sqrt((right - left) * (bottom - top))
-        return cls(cells, boxes, corners, priors)
+            averages[at] = _average_window(cells[at], boxes[at, : filled.stop])
+        return cls(cells, boxes, corners, priors, averages)
 
     @property
     def without_proposals(self) -> Indices:
         return np.flatnonzero(~self.priors[:, 1:].any(1))
 
-    def features(self, images: Indices, windows: Indices | int) -> Floats:
+    def features(self, images: Indices, windows: Indices) -> Floats:
         """For one window of each image, the mean of the cells that it covers, at unit length."""
         _, height, width, depth = self.cells.shape
         left, top, right, bottom = self.boxes[images, windows].T
@@ -86,6 +90,13 @@ class Bags:
         sums = np.array([integral.take(self.corners[at]) for at, integral in zip(images, integrals, strict=True)])
         fits: Floats = (sums[:, 0] + sums[:, 1] - sums[:, 2] - sums[:, 3]) * self.priors[images]
         return fits
+
+
+def _average_window(cells: Floats, boxes: Floats) -> Floats:
+    left, top, right, bottom = boxes.T
+    rows, columns = _overlap(top, bottom, cells.shape[0]), _overlap(left, right, cells.shape[1])
+    areas = np.maximum(rows.sum(1) * columns.sum(1), 1e-6)
+    return unit_length(np.tensordot((rows.T / areas) @ columns, cells))
 
 
 def _overlap(starts: Floats, ends: Floats, cells: int) -> Floats:

@@ -40,9 +40,10 @@ def _table(data: PaperData, size: int) -> PaperTable:
         f"features from {result.backbone}. The 95% intervals are over repeats, and differences are paired. "
         "Predicted difficulty is out of fold."
     )
-    columns = ["Heuristic", "mAP", "Less the baseline", "Paper"]
+    columns = ["Heuristic", "mAP halfway", "mAP at the end", "Less the baseline", "Paper"]
     return PaperTable(f"self-training-{size}", f"Self-training from {size} labelled images", columns, rows, [note])
 
 
 def _row(title: str, own: HeuristicMap, paper: str) -> list[str]:
-    return [title, f"{own.final:.2f}", f"{own.gain:+.2f}" if own.gain else "", paper]
+    halfway = own.by_round[len(own.by_round) // 2]
+    return [title, f"{halfway:.2f}", f"{own.final:.2f}", f"{own.gain:+.2f}" if own.gain else "", paper]
