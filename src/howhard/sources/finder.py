@@ -3,46 +3,77 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from howhard.datasets.dataset import Dataset
 from howhard.errors import HowhardError, UsageError
-from howhard.files import StrPath, is_system_litter
+from howhard.files import StrPath, is_image_name
 from howhard.images.decoder import Pixels
-from howhard.sources.folders import walk_folder
-from howhard.sources.refs import FileRef, ImageRef, MemoryRef
+from howhard.sources.annotated import walk_dataset
+from howhard.sources.names import origin_of, without_login
+from howhard.sources.paths import Archive, Input, expand_path
+from howhard.sources.paths import ref_from_id as ref_from_id
+from howhard.sources.refs import ImageRef, MemoryRef
 
-Source = StrPath | Pixels | ImageRef
+Source = StrPath | Pixels | ImageRef | Dataset
 Sources = Source | Iterable[Source]
 
 
 def find_images(sources: Sources, skipped: Counter[str] | None = None) -> Iterator[ImageRef]:
     """References in the order given. Files that are not candidates are counted in `skipped`."""
     skipped = Counter() if skipped is None else skipped
-    is_path = isinstance(sources, str | os.PathLike)
     found = False
+    for ref in open_archives(find_inputs(sources, skipped), skipped):
+        found = True
+        yield ref
+    if not found and (skipped or _paths_in(sources)):
+        raise no_images_error(sources, skipped)
+
+
+def find_inputs(sources: Sources, skipped: Counter[str]) -> Iterator[Input]:
+    """Like `find_images`, but archives are left unopened."""
     for position, source in enumerate(_each(sources)):
-        for ref in _expand(source, position, skipped):
-            found = True
-            yield ref
-    if not found and (is_path or skipped):
-        seen = ", ".join(f"{kind} ({count:,})" for kind, count in skipped.most_common(12)) or "no files"
-        raise HowhardError(f"No images in {_described(sources)}. Found: {seen}.")
+        if isinstance(source, ImageRef):
+            yield source
+        elif isinstance(source, str | os.PathLike):
+            yield from expand_path(os.fspath(source), skipped)
+        elif isinstance(source, Dataset):
+            yield from walk_dataset(source)
+        else:
+            yield MemoryRef(f"memory:{position}", _pixels(source))
+
+
+def open_archives(inputs: Iterable[Input], skipped: Counter[str]) -> Iterator[ImageRef]:
+    for item in inputs:
+        yield from item.images(skipped) if isinstance(item, Archive) else [item]
 
 
 def count_images(sources: Sources) -> int | None:
     """How many images there are, if a look at local folders can tell without using anything up."""
-    paths = [sources] if isinstance(sources, str | os.PathLike) else sources
-    if not isinstance(paths, list | tuple) or not all(isinstance(path, str | os.PathLike) for path in paths):
+    paths = _paths_in(sources)
+    if not paths or any(origin_of(path) or not (is_image_name(path) or os.path.isdir(path)) for path in paths):  # noqa: PTH112
         return None
-    return sum(1 for _ in find_images(paths))
+    count = 0
+    for item in find_inputs(paths, Counter()):
+        if isinstance(item, Archive):
+            return None
+        count += 1
+    return count
 
 
-def ref_from_id(image: str) -> ImageRef:
-    """Reopen an image that a score table names, for a thumbnail or a copy."""
-    return FileRef.at(image)
+def no_images_error(sources: Sources, skipped: Counter[str]) -> HowhardError:
+    named = ", ".join(map(without_login, _paths_in(sources)[:3])) or "the inputs"
+    seen = ", ".join(f"{kind} ({count:,})" for kind, count in skipped.most_common(12)) or "no files"
+    return HowhardError(f"No images in {named}. Found: {seen}.")
+
+
+def _paths_in(sources: Sources) -> list[str]:
+    """Empty unless all are paths, and looking does not use them up."""
+    items = sources if isinstance(sources, list | tuple) else [sources]
+    paths = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
+    return paths if len(paths) == len(items) else []
 
 
 def _each(sources: Sources) -> Iterable[object]:
@@ -54,24 +85,6 @@ def _each(sources: Sources) -> Iterable[object]:
     return sources
 
 
-def _expand(source: object, position: int, skipped: Counter[str]) -> Iterator[ImageRef]:
-    if isinstance(source, ImageRef):
-        yield source
-    elif isinstance(source, str | os.PathLike):
-        yield from _expand_path(os.fspath(source), skipped)
-    else:
-        yield MemoryRef(f"memory:{position}", _pixels(source))
-
-
-def _expand_path(path: str, skipped: Counter[str]) -> Iterator[ImageRef]:
-    if os.path.isdir(path):  # noqa: PTH112 - False, not an error, for any name that cannot be a folder.
-        yield from walk_folder(path, skipped)
-    elif is_system_litter(Path(path).name):
-        skipped["system file"] += 1
-    else:
-        yield FileRef.at(path)
-
-
 def _pixels(source: object) -> Pixels:
     if isinstance(source, Image.Image):
         return source
@@ -81,9 +94,3 @@ def _pixels(source: object) -> Pixels:
         # A copy, because a camera or video loop may refill its buffer before a worker reads it.
         return np.array(np.asarray(source))
     raise UsageError(f"An image must be a path, bytes, a PIL image or an array, not {type(source).__name__}.")
-
-
-def _described(sources: Sources) -> str:
-    if isinstance(sources, list | tuple):
-        return ", ".join(map(str, sources[:3]))
-    return str(sources) if isinstance(sources, str | os.PathLike) else "the inputs"

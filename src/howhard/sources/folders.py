@@ -2,14 +2,17 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from howhard.files import is_image_name, is_system_litter
+from howhard.sources.names import kind_of_file, mask_folders
 from howhard.sources.refs import FailedRef, FileRef, ImageRef
 
 
-def walk_folder(folder: str, skipped: Counter[str]) -> Iterator[ImageRef]:
+def walk_folder(
+    folder: str, skipped: Counter[str], wanted: Callable[[str], bool] = is_image_name
+) -> Iterator[ImageRef]:
     """Images in name order, named as `find` prints them. Other files are counted in `skipped`, by ending."""
     pending: list[tuple[str, frozenset[Path]]] = [(folder, frozenset())]
     while pending:
@@ -22,21 +25,22 @@ def walk_folder(folder: str, skipped: Counter[str]) -> Iterator[ImageRef]:
             with os.scandir(current) as entries:
                 listing = sorted((entry.name, _kind(entry)) for entry in entries)
         except OSError as error:
-            yield FailedRef(
-                FileRef.at(current).id, "unreadable", f"The folder cannot be read: {error.strerror}."
-            )
+            yield FailedRef(FileRef.at(current).id, "unreadable", f"The folder cannot be read: {error.strerror}.")
             continue
         subfolders = []
+        masks = mask_folders([name for name, kind in listing if kind == "folder" or name.endswith(".yaml")])
         for name, kind in listing:
             path = os.path.join(current, name)  # noqa: PTH118 - Path would drop a leading "./".
             if is_system_litter(name):
                 skipped["system file"] += 1
+            elif kind == "folder" and name in masks:
+                skipped.update("segmentation mask" for _ in walk_folder(path, skipped))
             elif kind == "folder":
                 subfolders.append((path, ancestors | {real}))
-            elif kind != "special file" and is_image_name(name):
+            elif kind != "special file" and wanted(name):
                 yield FileRef.at(path)
             else:
-                skipped[(Path(name).suffix.lower() or "no ending") if kind == "file" else kind] += 1
+                skipped[kind_of_file(name) if kind == "file" else kind] += 1
         pending.extend(reversed(subfolders))
 
 

@@ -2,13 +2,17 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from io import BufferedReader
 from pathlib import Path
 
 from howhard.errors import ImageError
 from howhard.images.decoder import Pixels
 
 MAX_FILE_BYTES = 2 << 30
+DAMAGED_ARCHIVE = "damaged_archive"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,24 +32,39 @@ class ImageRef(ABC):
 
 
 @dataclass(frozen=True, slots=True)
-class FileRef(ImageRef):
+class StoredFile(ImageRef):
+    """A whole file, here or at a URL. It may be an archive, which is read in parts."""
+
+    @abstractmethod
+    def open(self) -> BufferedReader: ...
+
+    @abstractmethod
+    def read_range(self, start: int, length: int) -> bytes:
+        """Fewer bytes than `length` if the file ends first."""
+
+
+@dataclass(frozen=True, slots=True)
+class FileRef(StoredFile):
     path: str
 
     @classmethod
     def at(cls, path: str) -> "FileRef":
-        # Tables are UTF-8, so bytes of a name that are not become escapes.
-        return cls(os.fsencode(path).decode(errors="backslashreplace"), path)
+        return cls(as_id(path), path)
 
     def load(self) -> bytes:
         file = Path(self.path)
-        try:
+        with self._explained():
             check_file_size(file.stat().st_size)
             return file.read_bytes()
-        except FileNotFoundError as error:
-            problem = "The link's target does not exist." if file.is_symlink() else "The file does not exist."
-            raise ImageError("missing", problem) from error
-        except (OSError, ValueError) as error:
-            raise ImageError("unreadable", f"The file cannot be read ({error}).") from error
+
+    def open(self) -> BufferedReader:
+        with self._explained():
+            return Path(self.path).open("rb")
+
+    def read_range(self, start: int, length: int) -> bytes:
+        with self._explained(), self.open() as file:
+            file.seek(start)
+            return file.read(length)
 
     def fingerprint(self) -> str | None:
         try:
@@ -53,6 +72,17 @@ class FileRef(ImageRef):
         except (OSError, ValueError):
             return None
         return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError as error:
+            is_link = Path(self.path).is_symlink()
+            problem = "The link's target does not exist." if is_link else "The file does not exist."
+            raise ImageError("missing", problem) from error
+        except (OSError, ValueError) as error:
+            raise ImageError("unreadable", f"The file cannot be read ({error}).") from error
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +102,11 @@ class FailedRef(ImageRef):
 
     def load(self) -> Pixels:
         raise ImageError(self.status, self.reason)
+
+
+def as_id(name: str) -> str:
+    """Tables are UTF-8, so bytes of a name that are not become escapes."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def check_file_size(size: int) -> None:
