@@ -1,6 +1,9 @@
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,9 +19,9 @@ from howhard.limits import MAX_PIXELS
 if TYPE_CHECKING:
     from howhard.tables.scores import ScoreTable
 
-_PATHS_HELP = (
-    "Images, folders, annotated datasets, zip or tar files, or URLs. With - or none: paths on standard input."
-)
+_PATHS_HELP = "Images, folders, annotated datasets, zip or tar files, or URLs. With - or none: paths on standard input."
+_RAY_HELP = "Score on a Ray cluster. An address may follow: auto, local or HOST:PORT. Needs -o."
+_RAY_ADDRESS = re.compile(r"auto|local|(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d+")
 
 
 def score(
@@ -35,16 +38,18 @@ def score(
     workers: options.Workers = None,
     device: options.Device = "auto",
     max_pixels: Annotated[int, typer.Option(min=1, help="Larger images fail at once.")] = MAX_PIXELS,
+    ray: Annotated[bool, typer.Option("--ray", help=_RAY_HELP)] = False,
     as_json: options.Json = False,
 ) -> None:
     """Score images by how hard they are for a person to search.
 
     With no -o, a terminal gets a summary and a pipe gets CSV. The exit status is 3 if any image failed.
     """
+    scoring, paths = _on_ray(paths or [], output) if ray else (howhard.score, paths)
     if not paths and sys.stdin.isatty():
         raise UsageError("Name some images or folders, as in: howhard score photos/")
-    with progress_bar() as progress:
-        table = howhard.score(
+    with _hint_on_interrupt(output), progress_bar() as progress:
+        table = scoring(
             paths if paths and "-" not in paths else _with_standard_input(paths or ["-"]),
             model=model,
             output=output,
@@ -69,15 +74,39 @@ def score(
         raise typer.Exit(SOME_INPUTS_FAILED)
 
 
+def _on_ray(paths: list[str], output: Path | None) -> tuple[Callable[..., "ScoreTable"], list[str]]:
+    """Typer has no option whose value is optional, so the address arrives among the paths."""
+    if output is None:
+        raise UsageError("--ray needs a file to write, as in: -o scores.parquet")
+    addresses = [path for path in paths if _RAY_ADDRESS.fullmatch(path) and not os.path.lexists(path)]
+    if len(addresses) > 1:
+        raise UsageError(f"--ray takes one address, not {' and '.join(addresses)}.")
+    os.environ.setdefault("RAY_DATA_LOG_LEVEL", "ERROR")
+    from howhard.integrations.ray_scoring import score_on_ray
+
+    scoring = partial(score_on_ray, address=addresses[0] if addresses else None)
+    return scoring, [path for path in paths if path not in addresses]
+
+
+@contextmanager
+def _hint_on_interrupt(output: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        from howhard.scoring.journal import ROWS_ARE_KEPT, journal_path
+
+        if output and journal_path(output).exists():
+            say(f"Interrupted. {ROWS_ARE_KEPT}")
+        raise
+
+
 def _with_standard_input(paths: list[str]) -> Iterator[str]:
     for path in paths:
         if path != "-":
             yield path
             continue
         text = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff")
-        listed = list(
-            filter(None, text.split("\0") if "\0" in text else text.replace("\r\n", "\n").split("\n"))
-        )
+        listed = list(filter(None, text.split("\0") if "\0" in text else text.replace("\r\n", "\n").split("\n")))
         if not listed:
             raise HowhardError("Standard input held no paths.")
         yield from listed

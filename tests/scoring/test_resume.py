@@ -1,0 +1,207 @@
+import dataclasses
+import os
+import shutil
+import signal
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import howhard
+from howhard.models.folder import save_model
+from howhard.scoring.scorer import Scorer
+
+NAMES = [str(Path(f"images/{number}.jpg")) for number in range(8)]
+COMMAND = ("score", *NAMES, "-o", "out.csv", "--workers", "1")
+HOWHARD = (sys.executable, "-m", "howhard")
+
+needs_pipes = pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Named pipes hold the command at a known image")
+
+
+@pytest.fixture(autouse=True)
+def images(tmp_path, photos, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("images").mkdir()
+    with Image.open(photos / "rocket.jpg") as image:
+        for number, name in enumerate(NAMES):
+            image.reduce(6).rotate(45 * number).save(name)
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The images that this process really scores."""
+    names, real = [], Scorer.__call__
+    monkeypatch.setattr(Scorer, "__call__", lambda scorer, ref: names.append(ref.id) or real(scorer, ref))
+    return names
+
+
+@contextmanager
+def held_at_sixth_image():
+    """The real command, with its first three rows on disk, waiting to read a named pipe."""
+    gates = {Path(NAMES[at]): Path(NAMES[at]).read_bytes() for at in (2, 5)}
+    for gate in gates:
+        gate.unlink()
+        os.mkfifo(gate)
+    slow, stuck = gates
+    with subprocess.Popen([*HOWHARD, *COMMAND], stderr=subprocess.PIPE, text=True) as process:
+        try:
+            with slow.open("wb") as pipe:
+                log = Path("out.csv.journal-wal")
+                empty = log.stat().st_size
+                time.sleep(1.1)  # Rows are committed once a second.
+                pipe.write(gates[slow])
+            with stuck.open("wb") as pipe:
+                while log.stat().st_size == empty:
+                    time.sleep(0.01)
+                time.sleep(0.2)
+                yield process, pipe
+        finally:
+            process.kill()
+    for gate, content in gates.items():
+        gate.unlink()
+        gate.write_bytes(content)
+
+
+def stop_after(names, **options):
+    def source():
+        yield from names
+        raise howhard.HowhardError("The source failed.")
+
+    with pytest.raises(howhard.HowhardError, match=r"The source failed\. Finished rows are kept"):
+        howhard.score(source(), output="out.csv", **options)
+
+
+def assert_output_is_a_fresh_runs(**options):
+    assert howhard.read_scores("out.csv").to_dict() == howhard.score(NAMES, **options).to_dict()
+    assert not list(Path().glob("out.csv.*"))
+
+
+@needs_pipes
+def test_after_kill_9_the_same_command_carries_on(run, scored):
+    with held_at_sixth_image() as (process, _):
+        rival = run(*COMMAND)
+        process.send_signal(signal.SIGKILL)
+        assert process.wait() == -signal.SIGKILL
+    assert (rival.status, scored) == (1, [])
+    assert "Another run is writing out.csv" in rival.err
+    assert not Path("out.csv").exists()
+    assert run(*COMMAND).status == 0
+    # The third had been a pipe, so it has changed.
+    assert scored == NAMES[2:]
+    assert_output_is_a_fresh_runs()
+
+
+@needs_pipes
+def test_after_an_interrupt_no_finished_row_is_scored_again(run, scored):
+    Path("out.csv").write_text("an earlier result")
+    with held_at_sixth_image() as (process, pipe):
+        process.send_signal(signal.SIGINT)
+        time.sleep(0.2)
+        pipe.close()
+        assert process.wait() == 130
+        assert process.stderr.read().strip().startswith("Interrupted. Finished rows are kept")
+    assert Path("out.csv").read_text() == "an earlier result"
+    assert run(*COMMAND).status == 0
+    assert scored == [NAMES[2], *NAMES[5:]]
+    assert_output_is_a_fresh_runs()
+
+
+def test_a_changed_file_is_scored_again_even_with_its_old_size_and_date(run, scored):
+    contents = [Path(name).read_bytes().ljust(50_000, b"\0") for name in NAMES[:2]]
+    Path(NAMES[0]).write_bytes(contents[0])
+    stop_after(NAMES)
+    before = Path(NAMES[0]).stat()
+    Path(NAMES[0]).write_bytes(contents[1])
+    os.utime(NAMES[0], ns=(before.st_atime_ns, before.st_mtime_ns))
+    scored.clear()
+    assert run(*COMMAND).status == 0
+    assert scored == NAMES[:1]
+    assert_output_is_a_fresh_runs()
+
+
+def test_another_models_rows_are_not_reused(run, scored):
+    fast = howhard.load_model()
+    save_model(dataclasses.replace(fast, head=dataclasses.replace(fast.head, bias=fast.head.bias + 0.1)), "other")
+    stop_after(NAMES)
+    scored.clear()
+    assert run(*COMMAND, "--model", "other").status == 0
+    assert scored == NAMES
+    assert_output_is_a_fresh_runs(model="other")
+
+
+def test_failed_and_dropped_images_leave_no_old_rows(run, scored):
+    shutil.move(NAMES[3], "dropped.jpg")
+    stop_after([*NAMES, "dropped.jpg"])
+    shutil.move("dropped.jpg", NAMES[3])
+    scored.clear()
+    assert run(*COMMAND).status == 0
+    assert scored == [NAMES[3]]
+    assert_output_is_a_fresh_runs()
+
+
+def test_a_deleted_heat_map_is_drawn_again(run, scored):
+    stop_after(NAMES, heatmaps="heat")
+    next(Path("heat").glob("4-*")).unlink()
+    scored.clear()
+    assert run(*COMMAND, "--heatmaps", "heat").status == 0
+    assert scored == [NAMES[4]]
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar", "gztar"])
+def test_an_archives_members_are_reused(kind, run, scored):
+    archive = shutil.make_archive("packed", kind, "images")
+    stop_after([archive])
+    scored.clear()
+    assert run("score", archive, "-o", "out.csv").status == 0
+    assert (scored, len(howhard.read_scores("out.csv"))) == ([], len(NAMES))
+
+
+def test_a_damaged_or_newer_journal_is_refused_and_left_alone(run):
+    stop_after(NAMES[:1])
+    with closing(sqlite3.connect(journal := Path("out.csv.journal"))) as database:
+        database.execute("PRAGMA user_version = 2")
+    assert "needs a newer howhard: its format is version 2" in run(*COMMAND).err
+    journal.write_text("not a database")
+    assert "out.csv.journal is damaged. Delete it" in run(*COMMAND).err
+    assert journal.read_text() == "not a database"
+
+
+def test_a_full_disk_says_so_and_keeps_the_finished_rows(run, scored):
+    """The disk is a small tmpfs in a mount namespace of its own. What it held is copied out."""
+    Path("disk").mkdir()
+    mount = ("unshare", "--map-root-user", "--mount", "sh", "-c")
+    prelude = "mount -t tmpfs -o size=48k tmpfs disk"
+    if not shutil.which("unshare") or subprocess.run([*mount, prelude], capture_output=True).returncode:
+        pytest.skip("A private tmpfs cannot be mounted here")
+    stop_after(NAMES)
+    Path("more").mkdir()
+    for number in range(150):
+        Path(f"more/{number:0200}.jpg").symlink_to(Path(NAMES[0]).resolve())
+    script = f'{prelude} && mv out.csv.journal disk && "$@"; status=$?; cp disk/* .; exit $status'
+    command = [*mount, script, "sh", *HOWHARD, "score", *NAMES, "more", "-o", "disk/out.csv"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.startswith("Error: Cannot write disk/out.csv.journal: the disk is full.")
+    assert "Finished rows are kept" in result.stderr
+    assert not Path("out.csv").exists()
+    scored.clear()
+    assert run(*COMMAND).status == 0
+    assert scored == []
+    assert_output_is_a_fresh_runs()
+
+
+def test_rows_survive_a_failure_to_write_the_table(run, scored, monkeypatch):
+    def no_space(_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", no_space)
+        result = run(*COMMAND)
+    assert "Cannot write out.csv: No space left on device. Finished rows are kept" in result.err
+    scored.clear()
+    assert (run(*COMMAND).status, scored) == (0, [])
