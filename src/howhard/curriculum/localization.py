@@ -84,7 +84,8 @@ def localize(
     if (compare or repeats > 1) and not data.has_boxes:
         raise UsageError(f"Comparing and repeating need true boxes to measure with, and {data.source} has none.")
 
-    refs, difficulty = inputs.refs_of(data), np.zeros(len(data))
+    refs = inputs.refs_of(data)
+    difficulty: Floats = np.zeros(len(data))
     if set(orders) & set(mil.ORDERS_BY_DIFFICULTY):
         difficulty, score_notes = inputs.difficulty_of(refs, score_table, f"the images of {data.source}", progress)
         notes += score_notes
