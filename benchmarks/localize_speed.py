@@ -1,6 +1,6 @@
 """Time `howhard localize`: proposals and features from an empty cache, then learning from a full one.
 
-Learning is timed on the labels of 4,370 images. Unless `--all` is given, their pictures go round the same 160
+Learning is timed on the labels of 4,370 images. Unless `--all` is given, their pictures go round the same 300
 photographs: learning does the same work on them, and the cache fills in seconds, not minutes.
 """
 
@@ -38,7 +38,7 @@ def main() -> None:
     dataset = read_dataset(arguments.data)
     dataset = dataset.take(dataset.images["path"].is_not_null().arg_true().to_numpy())
     total = min(len(dataset), 40 if arguments.quick else 4370)
-    distinct = total if arguments.all else min(total, 8 if arguments.quick else 160)
+    distinct = total if arguments.all else min(total, 8 if arguments.quick else 300)
 
     print_header()
     with tempfile.TemporaryDirectory() as scratch:
