@@ -2,7 +2,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -48,7 +48,8 @@ def score(
     scoring, paths = _on_ray(paths or [], output) if ray else (howhard.score, paths)
     if not paths and sys.stdin.isatty():
         raise UsageError("Name some images or folders, as in: howhard score photos/")
-    with _hint_on_interrupt(output), progress_bar() as progress:
+    # Ray prints news of its nodes on standard output, which is for results.
+    with _hint_on_interrupt(output), progress_bar() as progress, redirect_stdout(sys.stderr):
         table = scoring(
             paths if paths and "-" not in paths else _with_standard_input(paths or ["-"]),
             model=model,

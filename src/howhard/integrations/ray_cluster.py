@@ -10,10 +10,9 @@ from typing import Any
 from howhard.errors import HowhardError, UsageError, require_extra
 from howhard.integrations.parts import Job, Outcome, Part, score_part
 
-# Enough for machines that come and go, and an end to an image that crashes every worker it meets.
-_MAX_RETRIES = 10
 _SECONDS_TO_CONNECT = 10
-_SECONDS_WITH_NO_FINISHED_PART = 6 * 3600
+# Ray retries without end, so this is what stops a job on an image that crashes every worker it meets.
+_SECONDS_WITH_NO_FINISHED_PART = 2 * 3600
 
 
 @contextmanager
@@ -57,7 +56,7 @@ def require_reachable(address: str) -> None:
 
 def run_parts(job: Job, parts: Mapping[int, Part]) -> Iterator[tuple[int, Outcome]]:
     """Each part's outcome, as it finishes. A part is one row to Ray, so it arrives whole or is run again."""
-    import ray.data
+    import ray.data.exceptions
 
     if not parts:
         return
@@ -65,14 +64,14 @@ def run_parts(job: Job, parts: Mapping[int, Part]) -> Iterator[tuple[int, Outcom
     dataset = ray.data.from_items(items, override_num_blocks=len(items))
     dataset.context.enable_progress_bars = dataset.context.print_on_execution_start = False
     dataset.context.execution_no_progress_timeout_s = _SECONDS_WITH_NO_FINISHED_PART
-    scored = dataset.map(_work, num_cpus=1, num_gpus=int(job.device.startswith("cuda")), max_retries=_MAX_RETRIES)
+    scored = dataset.map(_work, num_cpus=1, num_gpus=int(job.device.startswith("cuda")))
     try:
         for item in scored.iter_rows():
             outcome = pickle.loads(item["pickle"])
             if isinstance(outcome, HowhardError):
                 raise outcome
             yield item["number"], outcome
-    except (ray.exceptions.RayError, TimeoutError) as error:
+    except (ray.exceptions.RayError, ray.data.exceptions.ExecutionTimeoutError) as error:
         raise HowhardError(f"Ray could not finish the job: {_last_line(error)}") from error
 
 
