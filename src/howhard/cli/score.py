@@ -107,7 +107,7 @@ def _with_standard_input(paths: list[str]) -> Iterator[str]:
             yield path
             continue
         text = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff")
-        listed = list(filter(None, text.split("\0") if "\0" in text else text.replace("\r\n", "\n").split("\n")))
+        listed = list(filter(str.strip, text.split("\0") if "\0" in text else re.split(r"[\r\n]", text)))
         if not listed:
             raise HowhardError("Standard input held no paths.")
         yield from listed

@@ -63,9 +63,8 @@ class Journal:
 
     def stored(self, name: str) -> tuple[str, bytes] | None:
         """The stamp and the result."""
-        found: tuple[str, bytes] | None
         found = self._database.execute("SELECT stamp, result FROM finished WHERE name = ?", (name,)).fetchone()
-        return found
+        return (found[0], found[1]) if found else None
 
     def store(self, name: str, stamp: str, result: bytes) -> None:
         self._database.execute("REPLACE INTO finished VALUES (?, ?, ?)", (name, stamp, result))

@@ -8,11 +8,11 @@ import numpy as np
 from PIL import Image
 
 from howhard.datasets.dataset import Dataset
-from howhard.errors import HowhardError, UsageError
+from howhard.errors import HowhardError, UsageError, some_of
 from howhard.files import StrPath, is_image_name
 from howhard.images.decoder import Pixels
 from howhard.sources.annotated import walk_dataset
-from howhard.sources.names import origin_of, without_login
+from howhard.sources.names import archive_of, is_image_or_archive_name, origin_of, without_login
 from howhard.sources.paths import Archive, Input, expand_path
 from howhard.sources.paths import ref_from_id as ref_from_id
 from howhard.sources.refs import ImageRef, MemoryRef
@@ -34,6 +34,8 @@ def find_images(sources: Sources, skipped: Counter[str] | None = None) -> Iterat
 
 def find_inputs(sources: Sources, skipped: Counter[str]) -> Iterator[Input]:
     """Like `find_images`, but archives are left unopened."""
+    if (paths := _paths_in(sources)) and all(map(_is_absent_folder, paths)):
+        raise HowhardError(f"There is no such file or folder: {some_of(paths)}.")
     for position, source in enumerate(_each(sources)):
         if isinstance(source, ImageRef):
             yield source
@@ -67,6 +69,11 @@ def no_images_error(sources: Sources, skipped: Counter[str]) -> HowhardError:
     named = ", ".join(map(without_login, _paths_in(sources)[:3])) or "the inputs"
     seen = ", ".join(f"{kind} ({count:,})" for kind, count in skipped.most_common(12)) or "no files"
     return HowhardError(f"No images in {named}. Found: {seen}.")
+
+
+def _is_absent_folder(path: str) -> bool:
+    """A missing image is a failed row, but a mistyped folder must not replace a good table with that one row."""
+    return not (os.path.lexists(path) or origin_of(path) or is_image_or_archive_name(path) or archive_of(path))
 
 
 def _paths_in(sources: Sources) -> list[str]:

@@ -22,14 +22,14 @@ def walk_folder(
             skipped["link loop"] += 1
             continue
         try:
-            with os.scandir(current) as entries:
-                listing = sorted((entry.name, _kind(entry)) for entry in entries)
+            names, not_files = _listing(current)
         except OSError as error:
             yield FailedRef(FileRef.at(current).id, "unreadable", f"The folder cannot be read: {error.strerror}.")
             continue
         subfolders = []
-        masks = mask_folders([name for name, kind in listing if kind == "folder" or name.endswith(".yaml")])
-        for name, kind in listing:
+        masks = mask_folders([*not_files, *(name for name in names if name.endswith(".yaml"))])
+        for name in names:
+            kind = not_files.get(name, "file")
             path = os.path.join(current, name)  # noqa: PTH118 - Path would drop a leading "./".
             if is_system_litter(name):
                 skipped["system file"] += 1
@@ -42,6 +42,18 @@ def walk_folder(
             else:
                 skipped[kind_of_file(name) if kind == "file" else kind] += 1
         pending.extend(reversed(subfolders))
+
+
+def _listing(folder: str) -> tuple[list[str], dict[str, str]]:
+    """Sorted names, and the kinds of the few that are not files, since a folder may hold millions."""
+    names, not_files = [], {}
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            names.append(entry.name)
+            if (kind := _kind(entry)) != "file":
+                not_files[entry.name] = kind
+    names.sort()
+    return names, not_files
 
 
 def _kind(entry: os.DirEntry[str]) -> str:

@@ -65,14 +65,14 @@ def expand_shards(name: str) -> Iterable[str]:
     """`shard-{000..099}.tar` as a shell expands it. Any other name, or a real file's, stands for itself."""
     if "{" not in name or not is_archive_name(name) or os.path.lexists(name):
         return [name]
-    from braceexpand import UnbalancedBracesError, braceexpand
+    from braceexpand import braceexpand
 
     ranges = re.findall(r"\{(-?\d+)\.\.(-?\d+)", name)
     if math.prod(abs(int(last) - int(first)) + 1 for first, last in ranges) > MAX_SHARDS_IN_PATTERN:
         raise UsageError(f"{without_login(name)} names over {MAX_SHARDS_IN_PATTERN:,} shards. Split it up.")
     try:
         return braceexpand(name, escape=False)
-    except UnbalancedBracesError:
+    except ValueError:  # The braces do not pair up.
         return [name]
 
 
