@@ -40,6 +40,7 @@ def test_the_self_training_table_has_every_heuristic_and_both_shortlists(paper_d
     assert [row[0].split(",")[0] for row in table.rows] == [
         *("baseline", "RAND", "GTdifficulty", "PRdifficulty", "HIconfidence", "LOconfidence"),
         *["LOconfidence + PRdifficulty"] * 2,
+        *("RAND", "PRdifficulty"),
     ]
     assert "takes the other 10 as the pool" in table.notes[0]
     assert "on the 8 `val` photographs" in table.notes[0]

@@ -30,22 +30,25 @@ HUMAN = np.array([6.0, 5, 4, 3, 2, 1])
     ],
 )
 def test_what_each_heuristic_takes(heuristic, candidates, taken):
-    assert set(choose(heuristic, MARGIN, PREDICTED, HUMAN, Schedule(2, 1, candidates))) == taken
+    assert set(choose(heuristic, MARGIN, PREDICTED, HUMAN, Schedule(2, 1, candidates, 0))) == taken
 
 
 @pytest.mark.parametrize("heuristic", list(HEURISTICS)[1:])
-def test_each_round_is_an_svm_on_the_labels_predicted_so_far(heuristic):
+@pytest.mark.parametrize("centring", [0, 1])
+def test_each_round_is_an_svm_on_the_labels_predicted_so_far(heuristic, centring):
     generator = np.random.default_rng(0)
     features = generator.normal(size=(85, 4))
-    known, labels = features[:30], features[:30, 0] > 0
+    known, labels = features[:30], features[:30, 0] > 0.5
     pool = Pool(features[30:], generator.random(55), generator.random(55))
-    course = train_class(heuristic, known, labels, pool, Schedule(10, 6, 20))
+    course = train_class(heuristic, known, labels, pool, Schedule(10, 6, 20, centring))
     assert np.bincount(course.taken_in).tolist() == [0, 10, 10, 10, 10, 10, 5]
     for number in range(1, 7):
         added = pool.features[course.taken_in == number]
         known, labels = np.vstack([known, added]), np.append(labels, margins(added, course.models[number - 1]) > 0)
         exact = LinearSVC(dual=False).fit(known, labels)
-        assert course.models[number] == pytest.approx(np.append(exact.coef_, exact.intercept_), abs=0.1)
+        sides = [exact.decision_function(known[:30][labels[:30] == side]).mean() for side in (True, False)]
+        bias = exact.intercept_ - centring * np.mean(sides)
+        assert course.models[number] == pytest.approx(np.append(exact.coef_, bias), abs=0.1)
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), min_size=1, max_size=30))

@@ -103,6 +103,7 @@ def test_json_is_the_results_dictionary(run, self_train, sets):
         ({"repeats": 2}, "need --keep-labels"),
         ({"keep_labels": 9}, "keep_labels must be from 1 to 8"),
         ({"candidates": 0}, "candidates must be"),
+        ({"centring": 2}, "centring must be"),
         ({"pool": None}, "Give a pool"),
         ({"pool": "nowhere"}, "nowhere does not exist"),
         ({"pool": []}, "The pool is empty"),

@@ -36,6 +36,9 @@ def self_train(
     candidates: Annotated[
         float, typer.Option(help="The combined heuristic's shortlist (K). Below 1, a share of the pool left.")
     ] = 2000,
+    centring: Annotated[
+        float, typer.Option(help="From 0, the SVM's own threshold, to 1, midway between the two sides' mean margins.")
+    ] = 0.75,
     keep_labels: Annotated[
         int | None, typer.Option(metavar="N", help="Hide all but N images' labels; the rest join the pool.")
     ] = None,
@@ -70,6 +73,7 @@ def self_train(
             per_round=per_round,
             rounds=rounds,
             candidates=candidates,
+            centring=centring,
             keep_labels=keep_labels,
             repeats=repeats,
             backbone=backbone,

@@ -32,6 +32,8 @@ class Schedule:
     rounds: int
     candidates: float
     """How many of the least confident the combined heuristic looks at. Below 1, a share of those left."""
+    centring: float
+    """How far the threshold moves from the SVM's own to midway between the labelled positives and negatives."""
 
     def shortlist(self, remaining: int) -> int:
         wanted = math.ceil(self.candidates * remaining) if self.candidates < 1 else int(self.candidates)
@@ -76,19 +78,28 @@ def choose(heuristic: str, margin: Floats, predicted: Floats, human: Floats, sch
     return _lowest(keys[heuristic], schedule.per_round)
 
 
-def train_class(heuristic: str, features: Floats, has_class: Flags, pool: Pool, schedule: Schedule) -> Course:
-    models, taken_in = [_fit(features, has_class)], np.zeros(len(pool.features), int)
+def train_class(heuristic: str, labelled: Floats, has_class: Flags, pool: Pool, schedule: Schedule) -> Course:
+    features, labels, svm = labelled, has_class, _fit(labelled, has_class)
+    models, taken_in = [_centred(svm, labelled, has_class, schedule.centring)], np.zeros(len(pool.features), int)
     if heuristic == BASELINE:
         return Course(np.array(models * (schedule.rounds + 1)), taken_in)
     for number in range(1, schedule.rounds + 1):
         left, margin = np.flatnonzero(taken_in == 0), margins(pool.features, models[-1])
         taken = left[choose(heuristic, margin[left], pool.predicted[left], pool.human[left], schedule)]
         taken_in[taken] = number
-        features = np.concatenate([features, pool.features[taken]])
-        has_class = np.concatenate([has_class, margin[taken] > 0])
+        features, labels = np.concatenate([features, pool.features[taken]]), np.append(labels, margin[taken] > 0)
         # Points beyond the margin have no loss, so they leave the optimum where it is.
-        models.append(models[-1] if (np.abs(margin[taken]) >= 1).all() else _fit(features, has_class))
+        if (np.where(margin[taken] > 0, 1, -1) * margins(pool.features[taken], svm) < 1).any():
+            svm = _fit(features, labels)
+        models.append(_centred(svm, labelled, has_class, schedule.centring))
     return Course(np.array(models), taken_in)
+
+
+def _centred(svm: Floats, labelled: Floats, has_class: Flags, share: float) -> Floats:
+    """An SVM with few positives calls nearly everything negative, and would then learn its own misses."""
+    margin = margins(labelled, svm)
+    midpoint = (margin[has_class].mean() + margin[~has_class].mean()) / 2
+    return np.append(svm[:-1], svm[-1] - share * midpoint)
 
 
 def _lowest(keys: Floats, count: int) -> Indices:

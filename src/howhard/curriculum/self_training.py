@@ -54,6 +54,7 @@ class SelfTraining(Result):
     per_round: int
     rounds: int
     candidates: float
+    centring: float
     repeats: int
     classes: Mapping[str, int]
     """How many pool images are predicted to have each class."""
@@ -81,6 +82,7 @@ def self_train(
     per_round: int = 50,
     rounds: int = 20,
     candidates: float = 2000,
+    centring: float = 0.75,
     keep_labels: int | None = None,
     repeats: int = 1,
     backbone: str = "facebook/dinov2-small",
@@ -94,7 +96,7 @@ def self_train(
     difficulty comes from `scores`, or else from the default model. For an experiment, `keep_labels` hides the
     labels of all but that many labelled images, drawn anew for each of the `repeats`; the rest join the pool.
     """
-    _check_settings(per_round, rounds, candidates, repeats, keep_labels)
+    _check_settings(Schedule(per_round, rounds, candidates, centring), repeats, keep_labels)
     names, notes = _heuristics_to_run(heuristic, compare, has_human_scores=human_scores is not None)
     if test is None and (compare or repeats > 1):
         raise UsageError("Comparing and repeating need a test set to measure on; see --test.")
@@ -113,7 +115,7 @@ def self_train(
     kept, waiting = draws[0]
     if not len(waiting):
         raise HowhardError(" ".join(["The pool is empty.", *sets.notes]))
-    schedule = Schedule(per_round, min(rounds, math.ceil(len(waiting) / per_round)), candidates)
+    schedule = Schedule(per_round, min(rounds, math.ceil(len(waiting) / per_round)), candidates, centring)
     if 1 < repeats < _FEW_REPEATS:
         notes.append(f"With fewer than {_FEW_REPEATS} repeats, the intervals are too narrow.")
     if schedule.rounds < rounds:
@@ -145,6 +147,7 @@ def self_train(
         per_round=per_round,
         rounds=schedule.rounds,
         candidates=candidates,
+        centring=centring,
         repeats=repeats,
         classes={name: counts.get(name, 0) for name in sets.classes},
         heuristics={} if test is None else {name: measure_heuristic(sets, name, models[name]) for name in names},
@@ -154,12 +157,14 @@ def self_train(
     )
 
 
-def _check_settings(per_round: int, rounds: int, candidates: float, repeats: int, keep_labels: int | None) -> None:
-    inputs.require_count("per_round", per_round, MAX_PER_ROUND)
-    inputs.require_count("rounds", rounds, MAX_ROUNDS)
+def _check_settings(schedule: Schedule, repeats: int, keep_labels: int | None) -> None:
+    inputs.require_count("per_round", schedule.per_round, MAX_PER_ROUND)
+    inputs.require_count("rounds", schedule.rounds, MAX_ROUNDS)
     inputs.require_count("repeats", repeats, MAX_REPEATS)
-    if not 0 < candidates < math.inf:
-        raise UsageError(f"candidates must be a number of images, or a share between 0 and 1, not {candidates}.")
+    if not 0 < schedule.candidates < math.inf:
+        raise UsageError(f"candidates must be a number of images, or a share below 1, not {schedule.candidates}.")
+    if not 0 <= schedule.centring <= 1:
+        raise UsageError(f"centring must be from 0 to 1, not {schedule.centring}.")
     if repeats > 1 and keep_labels is None:
         raise UsageError("Repeats draw the labelled set anew, so they need --keep-labels.")
 

@@ -33,6 +33,9 @@ def _table(data: PaperData, size: int) -> PaperTable:
     titles = {**HEURISTICS, COMBINED: f"{HEURISTICS[COMBINED]}, K = {result.candidates:,.0f}"}
     rows = [_row(titles[name], own, _PAPER.get(name, "")) for name, own in result.heuristics.items()]
     rows.append(_row(f"{HEURISTICS[COMBINED]}, K = a quarter of the pool left", narrow.heuristics[COMBINED], ""))
+    for name in ("rand", "pr-difficulty"):
+        plain = run(heuristic=name, centring=0).heuristics[name]
+        rows.append(_row(f"{HEURISTICS[name]}, with the SVM's own threshold", plain, _PAPER[name]))
     note = (
         f"Each of {result.repeats} repeats draws {result.labelled} `train` photographs, with at least two of each "
         f"class, and takes the other {result.pool:,} as the pool. {result.rounds} rounds add {result.per_round} "
