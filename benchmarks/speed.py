@@ -33,7 +33,7 @@ def make_inputs(photos: Sequence[Path], folder: Path) -> dict[str, list[Path]]:
     large = [folder / f"{number}.jpg" for number in range(min(_DISTINCT_LARGE_FILES, len(pictures)))]
     tiles = cycle(pictures)
     for path in large:
-        rows = [np.hstack([next(tiles).resize((1000, 750)) for _ in range(4)]) for _ in range(4)]
+        rows = [np.hstack([np.asarray(next(tiles).resize((1000, 750))) for _ in range(4)]) for _ in range(4)]
         Image.fromarray(np.vstack(rows)).save(path, quality=90)
     return {"VOC-size JPEG": list(photos), "PNG": pngs, "12 MP JPEG": large}
 

@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -103,7 +104,7 @@ def distil(lessons: Lessons, schedule: Schedule, checkpoint: Path, compile_graph
     pupil = Pupil(lessons.scenes[0]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     pupil.student.early.eval()
     learned = [parameter for parameter in pupil.parameters() if parameter.requires_grad]
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [parameter for parameter in learned if parameter.ndim > 1]},
         {"params": [parameter for parameter in learned if parameter.ndim == 1], "weight_decay": 0},
     ]

@@ -5,8 +5,8 @@ import howhard
 
 PUBLIC_NAMES = """
     CurriculumSampler Dataset Estimate Extractor HowhardError ImageRef Model Router ScoreTable analyze evaluate
-    iter_scores load_model localize out_of_fold read_dataset read_scores reproduce_paper route score select
-    self_train slice_metrics study train write_report
+    iter_scores load_model localize out_of_fold read_dataset read_scores reproduce_paper route score
+    score_on_ray select self_train slice_metrics study train write_report
 """
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from howhard.datasets.reader import read_dataset as read_dataset
     from howhard.errors import HowhardError as HowhardError
     from howhard.features.extractor import Extractor as Extractor
+    from howhard.integrations.ray_scoring import score_on_ray as score_on_ray
     from howhard.metrics import Estimate as Estimate
     from howhard.models.folder import load_model as load_model
     from howhard.models.model import Model as Model
@@ -53,6 +54,7 @@ _HOMES = {
     "reproduce_paper": "reproduce.runner",
     "route": "curation.routing",
     "score": "scoring.api",
+    "score_on_ray": "integrations.ray_scoring",
     "select": "curation.selection",
     "self_train": "curriculum.self_training",
     "slice_metrics": "curation.slicing",

@@ -109,17 +109,19 @@ def fit_regressor(
     exact = len(sample) == len(design)
     sampled = design if exact else design[sample]
     gram = (sampled @ sampled.T).astype(np.float64) if exact or tune or cross_validate else np.zeros((0, 0))
+    checked: Floats
     penalty, checked = _DEFAULT_PENALTY[method], np.zeros(0)
     if tune or cross_validate:
         penalties = (_SVR_PENALTIES if method == "svr" else _PENALTIES) if tune else (penalty,)
         penalty, checked = _best_penalty(gram, centred[sample], method, penalties, seed)
+    weights: Floats
     if exact:
         dual, bias = _solve_dual(gram, centred, method, penalty)
         weights = dual.astype(np.float32) @ design
     else:
         weights, bias = _solve_primal(design, centred, method, penalty, seed)
     heights = whitening @ weights[width:]
-    bias += mean - bump_means @ heights
+    bias += mean - float(bump_means @ heights)
     fitted = replace(regressor, weights=weights[:width], heights=heights, bias=np.array([bias]))
     return Fit(fitted, penalty, sample, checked + mean)
 

@@ -128,3 +128,10 @@ def test_saving_again_or_mirroring_keeps_the_order(data):
     saved_again = howhard.score(data / "vsd/VOC2012/JPEGImages" / path.name for path in originals).scores
     mirrored = howhard.score(ImageOps.mirror(Image.open(path)) for path in originals).scores
     assert min(kendall_tau(scores, saved_again), kendall_tau(scores, mirrored)) >= 0.9
+
+
+def test_a_mistyped_folder_leaves_the_last_table_alone(run, tmp_path):
+    (tmp_path / "scores.csv").write_text("image,score\na,1\n")
+    outcome = run("score", tmp_path / "phtoos", "-o", tmp_path / "scores.csv")
+    assert (outcome.status, "no such file or folder" in outcome.err) == (1, True)
+    assert howhard.read_scores(tmp_path / "scores.csv").images == ["a"]

@@ -84,7 +84,7 @@ def _write_images(files: pl.Series, members: Mapping[str, Indices], folder: Path
     """Folders below the one that all candidates share are kept: class folders stay, and no names clash."""
     shared = _shared_depth(files)
     for name, rows in members.items():
-        for file in files.gather(rows):
+        for file in files.gather(np.sort(rows)):  # In table order, a compressed archive is read once.
             target = Path(folder, name if len(members) > 1 else "", *_safe_parts(file)[shared:])
             _place(file, target, placer)
     if len(placer.missing) == sum(map(len, members.values())):

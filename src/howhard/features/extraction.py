@@ -40,7 +40,8 @@ def extract_features(
 ) -> Features:
     """Run each backbone over the images, or take its features from the cache."""
     specs = [backbone_spec(name) if isinstance(name, str) else name for name in backbones]
-    matrices, blocks = [], []
+    matrices: list[Floats] = []
+    blocks: list[int] = []
     failures: dict[int, ImageError] = {}
     for spec in specs:
         matrix = None

@@ -65,6 +65,6 @@ def _load_network(spec: ExtractorSpec, device: str) -> Network:
     from howhard.features.backbones import TimmBackbone, TransformersBackbone
     from howhard.features.detector import Detector
 
-    return {"timm": TimmBackbone, "transformers": TransformersBackbone, "detector": Detector}[spec.kind](
-        spec, device
-    )
+    if spec.kind == "detector":
+        return Detector(spec, device)
+    return TimmBackbone(spec, device) if spec.kind == "timm" else TransformersBackbone(spec, device)

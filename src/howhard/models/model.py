@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
 
@@ -65,7 +65,7 @@ class Model:
 
     def arrays(self) -> dict[str, np.ndarray]:
         parts = {"head": self.head, "calibration": self.calibration, "familiarity": self.familiarity}
-        arrays = {f"{name}.{f.name}": getattr(part, f.name) for name, part in parts.items() for f in fields(part)}
+        arrays = {f"{name}.{key}": array for name, part in parts.items() for key, array in vars(part).items()}
         return {name: np.ascontiguousarray(array) for name, array in (arrays | {"seen": self.seen}).items()}
 
     def has_seen(self, images: Iterable[str]) -> np.ndarray:

@@ -28,11 +28,11 @@ def match_names(wanted: Names, offered: Names) -> Indices:
     pairs = left.join(right, on="name").select("at", "at_right")
     if pairs.height < min(left.height, right.height):
         pairs = _match_by_tail(_with_parts(left), _with_parts(right), pairs)
-    positions = np.full(left.height, -1)
+    positions: Indices = np.full(left.height, -1)
     positions[pairs["at"].to_numpy()] = pairs["at_right"].to_numpy()
     if left.height == len(names):
         return positions
-    return positions[names.to_frame().join(left, on="name", maintain_order="left")["at"].to_numpy()]
+    return positions.take(names.to_frame().join(left, on="name", maintain_order="left")["at"].to_numpy())
 
 
 def _with_parts(names: pl.DataFrame) -> pl.DataFrame:
