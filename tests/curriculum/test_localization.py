@@ -147,7 +147,7 @@ def test_on_real_photographs_it_beats_the_whole_image(data):
     dataset = howhard.read_dataset(data / "vsd" / "VOC2012", subset="train")
     present = dataset.objects.join(dataset.images.drop_nulls("path"), on="image", how="semi")
     wanted = present.filter(pl.col("label").is_in(["aeroplane", "bird", "horse"]))
-    names = wanted.unique("image", maintain_order=True).group_by("label").head(10)["image"]
+    names = wanted.unique("image", maintain_order=True).group_by("label").head(20)["image"]
     rows = dataset.images["image"].is_in(names.implode()).arg_true().to_numpy()
     corloc = howhard.localize(replace(dataset, objects=wanted).take(rows)).corloc
     (own,) = corloc.orders.values()

@@ -91,7 +91,7 @@ def test_the_command_writes_labels_that_howhard_reads_back(run, scenes, sets, tm
 def test_json_is_the_results_dictionary(run, self_train, sets):
     options = ("--heuristic", "none", "--per-round", 4, "--json")
     outcome = run("self-train", sets["labelled"], sets["pool"], *options)
-    assert outcome.json == self_train(test=None, heuristic="none").to_dict()
+    assert outcome.json == self_train(test=None, scores=None, heuristic="none").to_dict()
 
 
 @pytest.mark.parametrize(

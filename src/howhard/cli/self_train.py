@@ -23,7 +23,7 @@ def self_train(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the pool's labels to a table.")
     ] = None,
-    heuristic: Annotated[str, typer.Option(metavar="NAME", help=_HEURISTICS)] = "pr-difficulty",
+    heuristic: Annotated[str, typer.Option(metavar="NAME", help=_HEURISTICS)] = "hi-confidence",
     compare: Annotated[bool, typer.Option("--compare", help="Measure every heuristic on the test set.")] = False,
     scores: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Predicted difficulty. Default: the default model's.")

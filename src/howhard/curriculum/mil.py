@@ -17,6 +17,8 @@ ORDERS_BY_DIFFICULTY = ("easy-to-hard", "hard-to-easy")
 # The positives share this cost, and so do the negatives. A loose fit keeps the SVM from merely
 # memorising the windows that it was given, and picking them again.
 _COST_OF_A_SIDE = 4.0
+# The positives' own borders are mostly background. As negatives, they keep sky from standing for birds.
+_BORDER_SHARE = 0.15
 _FIRST_NEGATIVES = 500
 _MINED_IMAGES = 100
 _KEPT_NEGATIVES = 1000
@@ -47,11 +49,12 @@ def learn_class(bags: Bags, has_class: Flags, joins: Indices, iterations: int, s
     """Start from average windows. Then in turn fit an SVM, pick the positives' windows, and mine negatives."""
     generator = np.random.default_rng(seed)
     positive_images, negative_images = np.flatnonzero(has_class), np.flatnonzero(~has_class)
-    positives = bags.averages[positive_images]
+    positives, borders = bags.averages[positive_images], bags.borders(positive_images)
     negatives = bags.averages[generator.permutation(negative_images)[:_FIRST_NEGATIVES]]
     picked = []
     for iteration in range(iterations):
-        weights, bias = _fit(positives[joins <= iteration], negatives)
+        joined = joins <= iteration
+        weights, bias = _fit(positives[joined], negatives, borders[joined])
         picked.append(bags.best_windows(positive_images, weights))
         positives = bags.features(positive_images, picked[-1])
 
@@ -61,12 +64,13 @@ def learn_class(bags: Bags, has_class: Flags, joins: Indices, iterations: int, s
     return Picks(np.array(picked), positives @ weights + bias)
 
 
-def _fit(positives: Floats, negatives: Floats) -> tuple[Floats, float]:
-    sizes = np.array([len(positives), len(negatives)])
+def _fit(positives: Floats, negatives: Floats, borders: Floats) -> tuple[Floats, float]:
+    sizes = np.array([len(positives), len(negatives), len(borders)])
+    costs = _COST_OF_A_SIDE * np.array([1, 1 - _BORDER_SHARE, _BORDER_SHARE])
     # The primal solver draws no random numbers, so threads do not change its result.
     svm = LinearSVC(dual=False, tol=1e-2).fit(
-        np.concatenate([positives, negatives]),
-        np.repeat([1, 0], sizes),
-        sample_weight=np.repeat(_COST_OF_A_SIDE / sizes, sizes),
+        np.concatenate([positives, negatives, borders]),
+        np.repeat([1, 0, 0], sizes),
+        sample_weight=np.repeat(costs / sizes, sizes),
     )
     return svm.coef_[0], float(svm.intercept_[0])

@@ -77,7 +77,7 @@ def self_train(
     *,
     scores: Scores | None = None,
     human_scores: Scores | None = None,
-    heuristic: str = "pr-difficulty",
+    heuristic: str = "hi-confidence",
     compare: bool = False,
     per_round: int = 50,
     rounds: int = 20,
@@ -97,7 +97,7 @@ def self_train(
     labels of all but that many labelled images, drawn anew for each of the `repeats`; the rest join the pool.
     """
     _check_settings(Schedule(per_round, rounds, candidates, centring), repeats, keep_labels)
-    names, notes = _heuristics_to_run(heuristic, compare, has_human_scores=human_scores is not None)
+    names, notes = _heuristics_to_run(heuristic, compare, scores, human_scores)
     if test is None and (compare or repeats > 1):
         raise UsageError("Comparing and repeating need a test set to measure on; see --test.")
     if pool is None and keep_labels is None:
@@ -169,15 +169,19 @@ def _check_settings(schedule: Schedule, repeats: int, keep_labels: int | None) -
         raise UsageError("Repeats draw the labelled set anew, so they need --keep-labels.")
 
 
-def _heuristics_to_run(heuristic: str, compare: bool, *, has_human_scores: bool) -> tuple[list[str], list[str]]:
+def _heuristics_to_run(
+    heuristic: str, compare: bool, scores: Scores | None, human_scores: Scores | None
+) -> tuple[list[str], list[str]]:
     require_choice("heuristic", heuristic, HEURISTICS)
-    names = [name for name in HEURISTICS if compare or name in (BASELINE, heuristic)]
-    if BY_HUMAN_SCORE not in names or has_human_scores:
-        return names, []
-    problem = f"{BY_HUMAN_SCORE} needs people's scores for the pool; see --human-scores."
-    if heuristic == BY_HUMAN_SCORE:
-        raise UsageError(problem)
-    return [name for name in names if name != BY_HUMAN_SCORE], [problem]
+    names, notes = [name for name in HEURISTICS if compare or name in (BASELINE, heuristic)], []
+    if scores is not None and not set(names) & set(BY_PREDICTED_SCORE):
+        notes.append(f"{heuristic} takes no account of --scores; see --heuristic.")
+    if BY_HUMAN_SCORE in names and human_scores is None:
+        notes.append(f"{BY_HUMAN_SCORE} needs people's scores for the pool; see --human-scores.")
+        if heuristic == BY_HUMAN_SCORE:
+            raise UsageError(notes[-1])
+        names.remove(BY_HUMAN_SCORE)
+    return names, notes
 
 
 def _draw(sets: Sets, keep_labels: int | None, generator: np.random.Generator) -> tuple[Flags, Indices]:

@@ -69,6 +69,11 @@ class Bags:
         pooled = [shares.ravel() @ self.cells[at].reshape(-1, depth) for at, shares in zip(images, cover, strict=True)]
         return unit_length(np.array(pooled))
 
+    def borders(self, images: Indices) -> Floats:
+        """The mean of each image's outermost cells, at unit length."""
+        sums = [self.cells[at, [0, -1]].sum((0, 1)) + self.cells[at][:, [0, -1]].sum((0, 1)) for at in images]
+        return unit_length(np.array(sums))
+
     def best_windows(self, images: Indices, weights: Floats) -> Indices:
         """The window of each image that best fits the region where a linear classifier responds.
 
