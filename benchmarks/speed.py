@@ -20,7 +20,7 @@ from benchmarks.rivals import Rival, decode_only, paper_model, peer
 from howhard.sources.finder import find_images
 
 # Slow methods are timed on the first files only; their rate does not depend on the rest.
-_RIVAL_FILES = {"peer": 128, "paper": 4, "accurate": 32}
+_RIVAL_FILES = {"peer": 64, "paper": 2, "accurate": 16}
 _DISTINCT_LARGE_FILES = 8
 
 
@@ -68,6 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("photos", type=Path, help="a folder of JPEGs of about 500 × 375 pixels")
     parser.add_argument("--counts", type=int, nargs="+", default=[1, 100, 5000])
     parser.add_argument("--seconds", type=float, default=1.0, help="how long to repeat each short run")
+    parser.add_argument("--max-large", type=int, default=5000, help="the most 12 MP files in one run")
     parser.add_argument("--no-accurate", action="store_true")
     options = parser.parse_args(arguments)
     photos = [Path(ref.id) for ref in islice(find_images(options.photos), min(100, max(options.counts)))]
@@ -89,7 +90,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 method(photos[:1])
         for kind, originals in make_inputs(photos, Path(scratch)).items():
             measured: dict[tuple[str, int], float] = {}
-            for count in options.counts:
+            limit = options.max_large if kind.startswith("12 MP") else max(options.counts)
+            for count in sorted({min(count, limit) for count in options.counts}):
                 files = link_copies(originals, count, Path(scratch, "input"))
                 rates = {}
                 for name, method in methods.items():

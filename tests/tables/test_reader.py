@@ -33,6 +33,7 @@ def read(tmp_path, content, name="s[1].csv"):
         CLEAN.replace("image,score", "Image ID,SCORE"),
         CLEAN.replace("3.5", '"3,5"').replace("2.25", '"2,25"'),
         CLEAN.rstrip(),
+        f"```csv\n{CLEAN}```\n",
         CLEAN + "Total,9.75\n",
         "Scores, as of May\n\n" + CLEAN,
         "Our scores\n" + BODY,
@@ -75,6 +76,7 @@ def test_a_bad_table_is_refused_by_name_and_cause(tmp_path, content, message):
         ("image;score\na;3,725\nb;2,682\n", [3.725, 2.682]),
         ("image,score\na,−1.5\nb,NA\n", [-1.5, None]),
         ("a,\nb,2\n", [None, 2]),
+        ('{"image": "a \\" NaN", "score": NaN}\n{"image": "b", "score": 2}', [None, 2]),
     ],
 )
 def test_numbers_mean_what_their_column_shows(tmp_path, content, scores):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -55,7 +56,7 @@ def read_table(source: StrPath | pl.DataFrame, columns: Columns) -> Table:
     try:
         if data.startswith(b"PAR1"):
             return _from_frame(str(source), pl.read_parquet(data), columns)
-        text = decode_text(data, source)
+        text = _without_fences(decode_text(data, source))
         if not text.strip():
             raise HowhardError(f"{source} is empty.")
         if Path(source).suffix.lower() in {".json", ".jsonl", ".ndjson"} or text.startswith('{"'):
@@ -65,7 +66,14 @@ def read_table(source: StrPath | pl.DataFrame, columns: Columns) -> Table:
         raise HowhardError(f"{source} is not a readable table: {str(error).splitlines()[0]}") from error
 
 
+def _without_fences(text: str) -> str:
+    """A table copied from a chat or a README brings its Markdown fences. Line numbers stay as they were."""
+    return re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text
+
+
 def _json_records(text: str) -> pl.DataFrame:
+    if "NaN" in text:  # Not JSON, but what Python's own module writes for a missing number.
+        text = re.sub(r'("(?:\\.|[^"\\])*")|NaN', lambda found: found[1] or "null", text)
     values = msgspec.json.Decoder(dict[str, object] | list[dict[str, object]]).decode_lines(text)
     records = [record for value in values for record in (value if isinstance(value, list) else [value])]
     names = dict.fromkeys(name for record in records for name in record)
