@@ -23,9 +23,7 @@ def write_simulated_coco(folder: Path, images: int) -> tuple[Path, Path]:
     boxes = generator.uniform(1, 240, (len(owners), 4)).round(2)
     polygon = generator.uniform(0, 480, 2 * _POLYGON_POINTS).round(2).tolist()
     head = {
-        "images": [
-            {"id": n, "file_name": f"{n:012}.jpg", "width": 640, "height": 480} for n in range(images)
-        ],
+        "images": [{"id": n, "file_name": f"{n:012}.jpg", "width": 640, "height": 480} for n in range(images)],
         "categories": [{"id": n, "name": f"class {n}"} for n in range(80)],
     }
     dataset, scores = folder / "instances.json", folder / "scores.csv"
@@ -49,9 +47,7 @@ def main() -> None:
     print_header()
     if arguments.data and not arguments.quick:
         scores = arguments.data / "VSD_dataset.csv"
-        print_timing(
-            "analyze, VOC 2012 annotations", "analyze", arguments.data, "--scores", scores, "--no-baselines"
-        )
+        print_timing("analyze, VOC 2012 annotations", "analyze", arguments.data, "--scores", scores, "--no-baselines")
     images = 200 if arguments.quick else 120_000
     with tempfile.TemporaryDirectory() as folder:
         dataset, scores = write_simulated_coco(Path(folder), images)

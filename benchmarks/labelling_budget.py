@@ -58,9 +58,7 @@ def choose(strategy: str, pool: Indices, scores: Floats, size: int, seed: int) -
         selection = howhard.select(table, splits=(size, len(pool) - size), seed=seed)
     else:
         selection = (
-            howhard.select(table, easiest=size)
-            if strategy == "easiest"
-            else howhard.select(table, hardest=size)
+            howhard.select(table, easiest=size) if strategy == "easiest" else howhard.select(table, hardest=size)
         )
     return selection.table["image"].head(size).cast(pl.Int64).to_numpy()
 
@@ -78,15 +76,11 @@ class Rankings:
     def __init__(self, orders: Indices, val: Part) -> None:
         classes = np.arange(orders.shape[1])[:, None]
         self._orders = orders
-        self._present, self._counts = (
-            own[orders, classes].astype(np.float32) for own in (val.present, val.counts)
-        )
+        self._present, self._counts = (own[orders, classes].astype(np.float32) for own in (val.present, val.counts))
 
     def mean_ap(self, rows: Indices) -> Floats:
         """For each repeat, in points."""
-        weights = (
-            np.bincount(rows, minlength=self._orders.shape[2]).astype(np.float32)[self._orders] * self._counts
-        )
+        weights = np.bincount(rows, minlength=self._orders.shape[2]).astype(np.float32)[self._orders] * self._counts
         hits = weights * self._present
         precision = hits.cumsum(2) / np.maximum(weights.cumsum(2), 1)
         has_positives = hits[0].sum(1) > 0
@@ -128,9 +122,7 @@ def main() -> None:
         rankings: dict[str, Rankings] = {}
         for strategy in STRATEGIES:
             chosen = [choose(strategy, pool, join.scores, size, seed) for seed, pool in enumerate(pools)]
-            own = rankings[strategy] = Rankings(
-                np.stack([rank_val(train, rows, val) for rows in chosen]), val
-            )
+            own = rankings[strategy] = Rankings(np.stack([rank_val(train, rows, val) for rows in chosen]), val)
             classes = train.present[np.concatenate(chosen)].sum(1).mean()
             gain = " | " if strategy == "random" else gain_cells(own, rankings["random"], len(val_set))
             mean_ap = own.mean_ap(np.arange(len(val_set))).mean()

@@ -21,6 +21,7 @@ from howhard.models.model import UNFAMILIAR_NOTE, Model
 from howhard.parallel import thread_map
 from howhard.reproduce.data import PaperData
 from howhard.tables.scores import ScoreTable
+from howhard.training.examples import Examples
 from howhard.training.recipe import choose_recipe
 
 _GRID = 16
@@ -132,7 +133,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         recipe = choose_recipe(["accurate"])
         model = recipe.fit(data.examples(data.train).with_features(recipe.extractors, "auto", None), "accurate")
     val = data.examples(data.val)
-    table = score_from_features(model, val.with_features(model.extractors, "auto", None).features)
+    table = score_from_features(model, val.with_features(model.extractors, "auto", None))
     sample = np.random.default_rng(0).permutation(len(val.refs))[: options.sample]
     pictures = [decode(val.refs[at].load()).image for at in sample]
     print(f"| Check | {options.model} |\n| --- | --- |")
@@ -146,11 +147,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
             print(f"| {name} | {figure} |", flush=True)
 
 
-def score_from_features(model: Model, features: Floats) -> ScoreTable:
+def score_from_features(model: Model, examples: Examples) -> ScoreTable:
     """The same numbers as scoring gives, from cached features."""
-    columns = np.array([model.calibration.apply(raw) for raw in model.head.predict(features)])
-    notes = [UNFAMILIAR_NOTE if model.familiarity.is_unfamiliar(row) else None for row in features]
-    return ScoreTable(pl.DataFrame(columns, ["score", "percentile", "low", "high"]).with_columns(note=pl.Series(notes)))
+    columns = np.array([model.calibration.apply(raw) for raw in model.head.predict(examples.features)])
+    pictures = (decode(ref.load()).image for ref in examples.refs)
+    flags = map(model.familiarity.is_unfamiliar, pictures, examples.features)
+    notes = pl.Series([UNFAMILIAR_NOTE if flag else None for flag in flags], dtype=pl.String)
+    return ScoreTable(pl.DataFrame(columns, ["score", "percentile", "low", "high"]).with_columns(note=notes))
 
 
 if __name__ == "__main__":

@@ -29,11 +29,7 @@ class Examples(quantization.CalibrationDataReader):  # type: ignore[misc]
     def _read(self, images: Path) -> Iterator[dict[str, np.ndarray]]:
         for ref in islice(find_images(images), CALIBRATION_IMAGES):
             pixels = np.asarray(decode(ref.load()).image.resize((224, 224))) / 255
-            yield {
-                "pixels": ((pixels - IMAGENET_MEAN) / IMAGENET_STD)
-                .transpose(2, 0, 1)[None]
-                .astype(np.float32)
-            }
+            yield {"pixels": ((pixels - IMAGENET_MEAN) / IMAGENET_STD).transpose(2, 0, 1)[None].astype(np.float32)}
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._batches, None)

@@ -129,10 +129,7 @@ def main() -> None:
     slices = howhard.slice_metrics(truth, scores, models, metric=arguments.metric)
     _print_table(*slice_table(slices))
     reports: dict[str, object] = {"slices": slices}
-    trials = [
-        (Path(arguments.scores or arguments.model).name, scores, scoring, share)
-        for share in (0.25, 0.5, 0.75)
-    ]
+    trials = [(Path(arguments.scores or arguments.model).name, scores, scoring, share) for share in (0.25, 0.5, 0.75)]
     trials.append(("human, counted as free", arguments.data / "VSD_dataset.csv", 0, 0.5))
     rows = []
     for number, (name, table, cost, share) in enumerate(trials, 1):

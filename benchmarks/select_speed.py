@@ -36,9 +36,7 @@ def main() -> None:
         write_simulated_scores(scores := Path(folder, "scores.csv"), rows)
         for number, request in enumerate(_REQUESTS):
             output = Path(folder, f"{number}.csv")
-            print_timing(
-                f"select {request}, {rows:,} simulated rows", "select", scores, *request.split(), "-o", output
-            )
+            print_timing(f"select {request}, {rows:,} simulated rows", "select", scores, *request.split(), "-o", output)
 
 
 if __name__ == "__main__":

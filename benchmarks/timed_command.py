@@ -22,6 +22,4 @@ def print_timing(title: str, *arguments: object) -> None:
             messages.seek(0)
             sys.exit(f"{title} failed:\n{messages.read()}")
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    print(
-        f"| {title} | {seconds:.1f} | {usage.ru_utime + usage.ru_stime:.1f} | {megabytes:,.0f} |", flush=True
-    )
+    print(f"| {title} | {seconds:.1f} | {usage.ru_utime + usage.ru_stime:.1f} | {megabytes:,.0f} |", flush=True)

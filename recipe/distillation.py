@@ -23,14 +23,12 @@ _STEPS_BETWEEN_CHECKPOINTS = 250
 
 @dataclass(frozen=True)
 class Schedule:
-    steps: int = 7500
+    steps: int = 2500
     batch: int = 32
-    learning_rate: float = 1.5e-3
+    learning_rate: float = 4e-4
     weight_decay: float = 0.05
     mosaic_share: float = 0.3
-    dense_weight: float = 3.0
-    freeze_norms_after: float = 0.6
-    """Batch statistics speed early learning, but add noise to a score. This share of steps uses them."""
+    dense_weight: float = 4.0
     seed: int = 0
 
 
@@ -102,7 +100,8 @@ def distil(lessons: Lessons, schedule: Schedule, checkpoint: Path, compile_graph
     torch.manual_seed(schedule.seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
     pupil = Pupil(lessons.scenes[0]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    pupil.student.early.eval()
+    # With so few photographs, what pretraining taught is worth keeping: its statistics stay, and steps are small.
+    pupil.student.eval()
     learned = [parameter for parameter in pupil.parameters() if parameter.requires_grad]
     groups: list[dict[str, Any]] = [
         {"params": [parameter for parameter in learned if parameter.ndim > 1]},
@@ -119,8 +118,6 @@ def distil(lessons: Lessons, schedule: Schedule, checkpoint: Path, compile_graph
     weights = torch.tensor([1.0, 1.0, schedule.dense_weight, 8.0], device=device)
     recent, started = [], time.monotonic()
     for step in range(done, schedule.steps):
-        if step >= schedule.freeze_norms_after * schedule.steps:
-            pupil.student.eval()
         for group in optimiser.param_groups:
             group["lr"] = schedule.learning_rate * _pace(step, schedule.steps)
         losses = losses_of([part.to(device) for part in lessons.batch(schedule, step)])

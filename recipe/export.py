@@ -3,6 +3,7 @@
 import warnings
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 import torch
@@ -13,8 +14,6 @@ from howhard.features.extractor import CELLS
 from howhard.features.spec import IMAGENET_MEAN, IMAGENET_STD
 from recipe.distillation import Pupil
 from recipe.student import SIDE
-
-_MIN_HALVED_VALUES = 4096
 
 
 class _Deployed(nn.Module):
@@ -42,10 +41,10 @@ def export(pupil: Pupil, path: Path) -> None:
 
 
 def _with_halved_weights(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Store large weights in 16 bits. The graph widens them again, so this changes only the file's size."""
+    """Store weights in bfloat16. The file halves, and processors that compute in it use the same values as others."""
     for weight in model.graph.initializer:
         values, name = numpy_helper.to_array(weight), weight.name
-        if values.dtype == np.float32 and values.size >= _MIN_HALVED_VALUES:
-            weight.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+        if values.dtype == np.float32 and values.ndim > 1:
+            weight.CopyFrom(numpy_helper.from_array(values.astype(ml_dtypes.bfloat16), f"{name}.half"))
             model.graph.node.insert(0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
     return model

@@ -29,9 +29,7 @@ def fewer_resamples(monkeypatch):
 
 def write_coco(path, boxes_by_image):
     """Each box is (category, x, y, width, height, iscrowd), in a 200 × 50 image."""
-    images = [
-        {"id": n, "file_name": f"{n}.png", "width": 200, "height": 50} for n in range(len(boxes_by_image))
-    ]
+    images = [{"id": n, "file_name": f"{n}.png", "width": 200, "height": 50} for n in range(len(boxes_by_image))]
     annotations = [
         {"image_id": n, "category_id": category, "bbox": box, "iscrowd": crowd}
         for n, boxes in enumerate(boxes_by_image)
@@ -54,21 +52,15 @@ def test_the_papers_properties_and_class_scores(data):
     vsd = data / "vsd"
     result = analyze(vsd, vsd / "VSD_dataset.csv", baselines=False, split=vsd / "split.csv")
     assert result.n == 11540
-    assert [
-        word for c in result.classes for word in (c.name, f"{c.score.value:.3f}")
-    ] == PAPER_CLASSES.split()
-    assert {name: result.properties[name].tau.value for name in PROPERTIES} == pytest.approx(
-        PAPER_PROPERTIES, abs=0.02
-    )
+    assert [word for c in result.classes for word in (c.name, f"{c.score.value:.3f}")] == PAPER_CLASSES.split()
+    assert {name: result.properties[name].tau.value for name in PROPERTIES} == pytest.approx(PAPER_PROPERTIES, abs=0.02)
     combined = result.properties["combined"].held_out_tau
     assert (combined.n, combined.value) == (2885, pytest.approx(0.36, abs=0.05))
 
 
 def test_property_definitions(tmp_path):
     pair = [(0, 0, 0, 100, 50, 0), (0, 90, 0, 20, 10, 0)]
-    table = image_properties(
-        read_dataset(write_coco(tmp_path / "x.json", [pair, [*pair, (1, 0, 0, 9, 9, 1)], []]))
-    )
+    table = image_properties(read_dataset(write_coco(tmp_path / "x.json", [pair, [*pair, (1, 0, 0, 9, 9, 1)], []])))
     # Areas 5,000 and 200 of 10,000; centres 50 and 20 pixels from the middle, over √10,000.
     assert table.drop("image").rows() == [
         (2, 0.26, 0.35, 1, None, None, None),
@@ -91,10 +83,7 @@ def test_the_combination_sees_only_train_scores(simulated):
     split = scores.select("image", split=pl.Series(["train", "train", "train", "val"] * 6))
     is_val = split["split"] == "val"
     reversed_val = scores.with_columns(score=pl.when(is_val).then(-100 * pl.col("score")).otherwise("score"))
-    taus = [
-        analyze(dataset, own, split=split).properties["combined"].held_out_tau
-        for own in (scores, reversed_val)
-    ]
+    taus = [analyze(dataset, own, split=split).properties["combined"].held_out_tau for own in (scores, reversed_val)]
     assert taus[0].value > 0.8
     assert (taus[1].value, taus[1].n) == (-taus[0].value, 6)
 
@@ -131,9 +120,7 @@ def test_baselines_rise_with_clutter_and_skip_bad_files(simulated, tmp_path, run
             ImageDraw.Draw(image).rectangle((17 * k + 2, 30, 17 * k + 10, 70), fill=(10 * k, 0, 0))
         image.save(tmp_path / f"{n}.png")
     (tmp_path / "23.png").write_text("<html>")
-    outcome = run(
-        "analyze", simulated[0], "--scores", simulated[1], "--json", "--report", tmp_path / "r.html"
-    )
+    outcome = run("analyze", simulated[0], "--scores", simulated[1], "--json", "--report", tmp_path / "r.html")
     baselines = outcome.json["baselines"]
     assert (outcome.status, outcome.json["failed_images"]) == (3, 1)
     assert "23.png" in outcome.err
@@ -159,9 +146,7 @@ def test_original_file_sizes_stand_in(photos, tmp_path):
 def test_command(simulated, tmp_path, run):
     dataset, scores = simulated
     assert run("analyze", dataset, "--scores", scores, "--json").json == analyze(dataset, scores).to_dict()
-    outcome = run(
-        "analyze", dataset, "--scores", scores, "-o", tmp_path / "t.csv", "--report", tmp_path / "r.html"
-    )
+    outcome = run("analyze", dataset, "--scores", scores, "-o", tmp_path / "t.csv", "--report", tmp_path / "r.html")
     assert outcome.status == 0
     assert "number of objects" in outcome.out
     assert "no baselines" in outcome.err

@@ -9,9 +9,7 @@ def classifiers(tmp_path):
     """Simulated images, scored 0 to 99. `small` fails the hardest 40 and image 3; `large` only image 3."""
 
     def write(name, header, cell):
-        (tmp_path / name).write_text(
-            f"image,{header}\n" + "".join(f"{n}.jpg,{cell(n)}\n" for n in range(100))
-        )
+        (tmp_path / name).write_text(f"image,{header}\n" + "".join(f"{n}.jpg,{cell(n)}\n" for n in range(100)))
 
     write("scores.csv", "score", float)
     write("truth.csv", "label", lambda n: "cat")
@@ -67,9 +65,7 @@ def coco_map(detectors):
     from pycocotools.cocoeval import COCOeval
 
     def measure(assignments):
-        files = {
-            name: json.loads((detectors / f"{name}.json").read_text()) for name in ("truth", "small", "large")
-        }
+        files = {name: json.loads((detectors / f"{name}.json").read_text()) for name in ("truth", "small", "large")}
         truth, found = COCO(), []
         truth.dataset = files["truth"] | {
             "images": [{"id": n} for n in range(len(assignments))],

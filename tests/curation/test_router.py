@@ -7,18 +7,14 @@ from howhard.errors import UsageError
 
 
 def router(threshold):
-    return howhard.Router(
-        threshold, cheap=lambda image: ("cheap", image), costly=lambda image: ("costly", image)
-    )
+    return howhard.Router(threshold, cheap=lambda image: ("cheap", image), costly=lambda image: ("costly", image))
 
 
 def test_images_above_the_threshold_go_to_the_costly_model(photos):
     images = sorted(photos.iterdir())
     scores = howhard.score(images).scores
     middle = sorted(scores)[2]
-    expected = [
-        ("costly" if score > middle else "cheap", image) for image, score in zip(images, scores, strict=True)
-    ]
+    expected = [("costly" if score > middle else "cheap", image) for image, score in zip(images, scores, strict=True)]
     assert router(middle).map(images) == expected
     assert router(middle)(images[0]) == expected[0]
 

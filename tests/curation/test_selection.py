@@ -58,9 +58,10 @@ def test_a_folder_ends_at_the_last_separator():
 
 def test_an_image_counts_for_its_rarest_class(tmp_path):
     (tmp_path / "labels.csv").write_text("image,label\na,person\nb,person\nc,person\nc,kite\n")
-    assert select(
-        {"a": 1.0, "b": 2.0, "c": 3.0}, easiest=2, balance=True, dataset=tmp_path / "labels.csv"
-    ).images == ["a", "c"]
+    assert select({"a": 1.0, "b": 2.0, "c": 3.0}, easiest=2, balance=True, dataset=tmp_path / "labels.csv").images == [
+        "a",
+        "c",
+    ]
 
 
 @given(st.lists(st.integers(0, 5), min_size=4, max_size=40), st.integers(1, 4))
@@ -155,8 +156,7 @@ def test_lists_and_tables(files, run):
 def test_folders_keep_equal_names_apart(files, run, copy):
     assert run("select", "scores.csv", "--buckets", 2, "--balance", "-o", "out", *copy).status == 0
     placed = {
-        path.relative_to("out").as_posix(): path
-        for path in files.joinpath("out").relative_to(files).rglob("1.jpg")
+        path.relative_to("out").as_posix(): path for path in files.joinpath("out").relative_to(files).rglob("1.jpg")
     }
     assert {name: path.read_text() for name, path in placed.items()} == {
         "bucket-1/cat/1.jpg": "cat/1.jpg",

@@ -13,9 +13,7 @@ from howhard.curation.comparison import compare
 def test_map_is_that_of_pycocotools(detectors, coco_map, metric, column):
     files = (detectors / name for name in ("truth.json", "scores.csv", "small.json"))
     (model,) = slice_metrics(*files, buckets=2, metric=metric).models
-    for estimate, images in zip(
-        (model.overall, *model.buckets), (range(60), range(30), range(30, 60)), strict=True
-    ):
+    for estimate, images in zip((model.overall, *model.buckets), (range(60), range(30), range(30, 60)), strict=True):
         assert estimate.value == pytest.approx(coco_map([(n, "small") for n in images])[column], abs=1e-9)
         assert estimate.value - estimate.low == pytest.approx(estimate.high - estimate.value)
         assert estimate.low < estimate.value
@@ -102,9 +100,7 @@ def test_easy_failures_of_a_detector_are_listed_and_drawn(voc):
 
 def test_a_detector_that_found_nothing_scores_zero(detectors):
     (detectors / "none.json").write_text("[]")
-    result = slice_metrics(
-        detectors / "truth.json", detectors / "scores.csv", detectors / "none.json", buckets=2
-    )
+    result = slice_metrics(detectors / "truth.json", detectors / "scores.csv", detectors / "none.json", buckets=2)
     assert (result.metric, result.models[0].overall.value) == ("map", 0)
 
 

@@ -14,9 +14,7 @@ def truth(tree, coco):
 
 
 def only_object(predictions):
-    ((image, label, confidence, *box),) = predictions.objects.select(
-        "image", "label", "confidence", *CORNERS
-    ).rows()
+    ((image, label, confidence, *box),) = predictions.objects.select("image", "label", "confidence", *CORNERS).rows()
     return image, label, confidence, [round(side, 6) for side in box]
 
 

@@ -75,9 +75,7 @@ def test_voc_ids_join_with_ids_and_with_paths(tree, voc_xml):
 
 def test_voc_subset(tree, voc_xml):
     files = {f"Annotations/{name}.xml": voc_xml() for name in "abc"}
-    root = tree(
-        files | {"ImageSets/Main/val.txt": "b\r\nz\r\n", "ImageSets/Main/cat_val.txt": "a -1\nc  1\n"}
-    )
+    root = tree(files | {"ImageSets/Main/val.txt": "b\r\nz\r\n", "ImageSets/Main/cat_val.txt": "a -1\nc  1\n"})
     dataset = read_dataset(root, subset="val")
     assert dataset.images["image"].to_list() == ["b"]
     assert "no XML file, left out (1): z" in dataset.notes[0]
@@ -231,15 +229,11 @@ def test_yolo_errors_name_file_and_line(tree, line, message):
 )
 def test_yolo_layouts(tree, files, pictures, labels):
     root = tree(files | {f"{pictures}/a.jpg": (9, 9), f"{labels}/a.txt": "0 .5 .5 .2 .2"})
-    assert read_dataset(root).objects.select("image", "label").rows() == [
-        (str(root / pictures / "a.jpg"), "cat")
-    ]
+    assert read_dataset(root).objects.select("image", "label").rows() == [(str(root / pictures / "a.jpg"), "cat")]
 
 
 def test_yolo_path_that_leads_nowhere_is_not_another_folder(tree):
-    root = tree(
-        {"data.yaml": "train: images/train\nval: images/val\nnames: [cat]", "images/train/a.jpg": (9, 9)}
-    )
+    root = tree({"data.yaml": "train: images/train\nval: images/val\nnames: [cat]", "images/train/a.jpg": (9, 9)})
     assert "Subsets that were not found (1): images/val." in read_dataset(root).notes
 
 
@@ -285,9 +279,7 @@ def test_what_is_no_dataset_is_refused(tree, files, path, message):
 
 
 def test_photos_beside_other_files_are_no_dataset(tree):
-    assert not is_annotated_dataset(
-        tree({"a.jpg": (4, 4), "config.yaml": "lr: 1", "meta.json": {}, "a.xml": ""})
-    )
+    assert not is_annotated_dataset(tree({"a.jpg": (4, 4), "config.yaml": "lr: 1", "meta.json": {}, "a.xml": ""}))
 
 
 edges = st.lists(st.integers(0, 50), min_size=2, max_size=2).map(sorted)
@@ -298,17 +290,13 @@ def test_coco_writer_round_trip(objects):
     from pycocotools.coco import COCO
 
     tags = "<name>{}</name><bndbox><xmin>{}</xmin><xmax>{}</xmax><ymin>{}</ymin><ymax>{}</ymax></bndbox>"
-    body = "".join(
-        f"<object>{tags.format(n, *x, *y)}<difficult>1</difficult></object>" for n, x, y in objects
-    )
+    body = "".join(f"<object>{tags.format(n, *x, *y)}<difficult>1</difficult></object>" for n, x, y in objects)
     with tempfile.TemporaryDirectory() as name:
         size = "<size><width>70</width><height>50</height></size>"
         Path(name, "a.xml").write_text(f"<annotation>{size}{body}</annotation>")
         original, file = read_dataset(name), Path(name, "out.json")
         write_coco(original, file)
         again, loaded = read_dataset(file), COCO(file)
-    assert [a["bbox"] for a in loaded.anns.values()] == [
-        [x[0], y[0], x[1] - x[0], y[1] - y[0]] for _, x, y in objects
-    ]
+    assert [a["bbox"] for a in loaded.anns.values()] == [[x[0], y[0], x[1] - x[0], y[1] - y[0]] for _, x, y in objects]
     np.testing.assert_allclose(boxes(again), boxes(original))
     assert again.objects.select("label", "difficult").equals(original.objects.select("label", "difficult"))

@@ -61,9 +61,7 @@ def test_coco_subset_keeps_records_intact(tree, coco, tmp_path):
         "annotations": coco["annotations"][1:],
     }
     assert COCO(file).getImgIds() == [70]
-    assert read_dataset(tmp_path / "out").images["path"].to_list() == [
-        str(tmp_path / "out/images/val/deep/b.jpg")
-    ]
+    assert read_dataset(tmp_path / "out").images["path"].to_list() == [str(tmp_path / "out/images/val/deep/b.jpg")]
 
 
 def test_coco_file_name_cannot_lead_out_of_the_folder(tree, coco, tmp_path):

@@ -104,13 +104,9 @@ def analyze(
     )
 
 
-def _divide(
-    dataset: Dataset, scores: np.ndarray, split: StrPath | pl.DataFrame | None, seed: int, source: str
-) -> Rows:
+def _divide(dataset: Dataset, scores: np.ndarray, split: StrPath | pl.DataFrame | None, seed: int, source: str) -> Rows:
     if len(scores) < 2:
-        raise HowhardError(
-            f"τ needs at least 2 images with both annotations and a score; found {len(scores)}."
-        )
+        raise HowhardError(f"τ needs at least 2 images with both annotations and a score; found {len(scores)}.")
     if np.ptp(scores) == 0:
         raise HowhardError(f"The matched scores in {source} are all {scores[0]:g}, so they have no order.")
     if split is None and len(scores) < measures.MIN_FIT_ROWS + measures.MIN_HELD_OUT_ROWS:
@@ -126,10 +122,7 @@ def _roles(rows: Rows) -> pl.Series:
 def _measure_properties(table: pl.DataFrame, rows: Rows, seed: int) -> dict[str, Measure]:
     values = table.select(pl.col(*PROPERTIES).cast(pl.Float64)).to_numpy()
     return {
-        **{
-            name: measures.measure(PROPERTIES[name], values[:, at], rows)
-            for at, name in enumerate(PROPERTIES)
-        },
+        **{name: measures.measure(PROPERTIES[name], values[:, at], rows) for at, name in enumerate(PROPERTIES)},
         "combined": measures.combine("all properties, by ν-SVR", values, rows, seed),
         "constant": measures.constant_prediction(rows),
     }

@@ -67,9 +67,7 @@ def image_baselines(
         else:
             area, *content = outcome["values"].tolist()
             rows.append((image, area, size or Path(ref.path).stat().st_size, *content))
-    return pl.DataFrame(
-        rows, {"image": pl.String, **dict.fromkeys(BASELINES, pl.Float64)}, orient="row"
-    ), failures
+    return pl.DataFrame(rows, {"image": pl.String, **dict.fromkeys(BASELINES, pl.Float64)}, orient="row"), failures
 
 
 def baseline_notes(dataset: Dataset, failures: list[str]) -> list[str]:
@@ -92,7 +90,5 @@ def _given_sizes(source: StrPath | pl.DataFrame, images: pl.Series) -> list[floa
     table = read_table(source, _SIZE_COLUMNS)
     sizes = np.append(table.numbers("bytes").to_numpy(), np.nan)[match_names(images, table.text("image"))]
     if len(absent := images.filter(~(sizes > 0))):
-        raise HowhardError(
-            f"{table.source} has no size for {len(absent):,} of the images, such as {absent[0]}."
-        )
+        raise HowhardError(f"{table.source} has no size for {len(absent):,} of the images, such as {absent[0]}.")
     return list(sizes)

@@ -43,9 +43,7 @@ def image_properties(dataset: Dataset) -> pl.DataFrame:
         dataset.images.select("image")
         .join(measured, on="image", how="left", maintain_order="left")
         .with_columns(pl.col("objects", "classes", *_FLAGS).fill_null(0).cast(pl.Int64))
-        .with_columns(
-            pl.lit(None, pl.Int64).alias(n) for n in unrecorded + ["objects"] * (not dataset.has_boxes)
-        )
+        .with_columns(pl.lit(None, pl.Int64).alias(n) for n in unrecorded + ["objects"] * (not dataset.has_boxes))
         .select("image", *PROPERTIES)
     )
 
@@ -53,15 +51,9 @@ def image_properties(dataset: Dataset) -> pl.DataFrame:
 def property_notes(dataset: Dataset) -> list[str]:
     """What `image_properties` had to assume about this dataset."""
     objects = dataset.objects
-    notes = counted(
-        objects.filter(_IS_CROWD)["image"], "Crowd regions, which count as a class but not an object"
-    )
+    notes = counted(objects.filter(_IS_CROWD)["image"], "Crowd regions, which count as a class but not an object")
     for flag in _FLAGS:
         if 0 < (absent := objects[flag].null_count()) < objects.height:
-            notes.append(
-                f"Objects with no '{flag}' flag, taken as not {flag}: {absent:,} of {objects.height:,}."
-            )
-    unsized = dataset.images.filter(pl.col("width").is_null()).join(
-        objects.drop_nulls("left"), on="image", how="semi"
-    )
+            notes.append(f"Objects with no '{flag}' flag, taken as not {flag}: {absent:,} of {objects.height:,}.")
+    unsized = dataset.images.filter(pl.col("width").is_null()).join(objects.drop_nulls("left"), on="image", how="semi")
     return notes + counted(unsized["image"], "Images of unknown size, taken as square for non-centredness")

@@ -21,9 +21,7 @@ DatasetPath = Annotated[
 Images = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The folder of images, if it is not found without help.")
 ]
-Subset = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Use one of the dataset's own subsets, such as val.")
-]
+Subset = Annotated[str | None, typer.Option(metavar="NAME", help="Use one of the dataset's own subsets, such as val.")]
 Metric = Annotated[
     MetricName | None, typer.Option(help="Default: map (IoU 0.50 to 0.95) for boxes, accuracy for labels.")
 ]

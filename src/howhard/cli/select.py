@@ -31,9 +31,7 @@ def select(
     balance: Annotated[bool, typer.Option("--balance", help="Rank and split within each class.")] = False,
     group: Annotated[
         str | None,
-        typer.Option(
-            metavar="folder|COLUMN", help="Rank within groups. With --splits, keep each group whole."
-        ),
+        typer.Option(metavar="folder|COLUMN", help="Rank within groups. With --splits, keep each group whole."),
     ] = None,
     dataset: Annotated[
         Path | None,
@@ -50,9 +48,7 @@ def select(
             help="A new .txt, .csv, .jsonl or .parquet file, or a new folder.",
         ),
     ] = None,
-    copy: Annotated[
-        bool, typer.Option("--copy", help="Put copies of images in the folder, not links.")
-    ] = False,
+    copy: Annotated[bool, typer.Option("--copy", help="Put copies of images in the folder, not links.")] = False,
     images_only: Annotated[
         bool,
         typer.Option("--images-only", help="Put only images in the folder, not a subset of the dataset."),
@@ -99,8 +95,7 @@ def select(
 
 def _print_summary(result: "Selection", *, preview: bool) -> None:
     rows = [
-        (p.name, f"{p.n:,}", f"{p.mean_score:.3f}", f"{p.min_score:.3f} to {p.max_score:.3f}")
-        for p in result.parts
+        (p.name, f"{p.n:,}", f"{p.mean_score:.3f}", f"{p.min_score:.3f} to {p.max_score:.3f}") for p in result.parts
     ]
     print_table(("Part", "Images", "Mean score", "Scores"), rows)
     if preview and len(result.parts) == 1:

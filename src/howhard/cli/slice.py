@@ -73,9 +73,7 @@ def _models(arguments: list[str]) -> dict[str, Path]:
     from howhard.curation.slicing import model_names
 
     # A path such as runs/lr=0.1/labels is not a name and a path.
-    pairs = [
-        ("", text) if "=" not in text or Path(text).exists() else text.split("=", 1) for text in arguments
-    ]
+    pairs = [("", text) if "=" not in text or Path(text).exists() else text.split("=", 1) for text in arguments]
     usual = model_names([path for _, path in pairs])
     models = {name or default: Path(path) for (name, path), default in zip(pairs, usual, strict=True)}
     if len(models) < len(arguments):

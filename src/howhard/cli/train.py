@@ -7,15 +7,11 @@ import howhard
 from howhard.cli import options
 from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, say
 
-_BACKBONE_HELP = (
-    "fast (the default), accurate, a timm or transformers name, or an .onnx file. May be repeated."
-)
+_BACKBONE_HELP = "fast (the default), accurate, a timm or transformers name, or an .onnx file. May be repeated."
 
 
 def train(
-    images: Annotated[
-        str, typer.Argument(help="A folder, an annotated dataset, or anything else that score takes.")
-    ],
+    images: Annotated[str, typer.Argument(help="A folder, an annotated dataset, or anything else that score takes.")],
     scores: Annotated[Path, typer.Argument(help="A score table for those images.")],
     output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The new model folder.")],
     backbone: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_BACKBONE_HELP)] = None,

@@ -33,31 +33,22 @@ class Candidates:
         column = self._column(group)
         if column is None and group != "folder":
             raise UsageError(
-                f"{self.source} has no column {group!r}. "
-                f"Group by 'folder' or one of: {some_of(self.rows.columns, 12)}."
+                f"{self.source} has no column {group!r}. Group by 'folder' or one of: {some_of(self.rows.columns, 12)}."
             )
         return _codes(self.names.select(FOLDER).to_series() if column is None else column)
 
     def classes(self) -> Indices:
         """An image with several classes counts for its rarest."""
         if self.dataset is not None:
-            held = (
-                self.dataset.objects.select("image", "label")
-                .unique()
-                .join(self.names, on="image", how="semi")
-            )
+            held = self.dataset.objects.select("image", "label").unique().join(self.names, on="image", how="semi")
             rarest = held.sort(pl.len().over("label"), "label").unique("image", keep="first")
-            return _codes(
-                self.names.join(rarest, on="image", how="left", maintain_order="left")["label"].fill_null("")
-            )
+            return _codes(self.names.join(rarest, on="image", how="left", maintain_order="left")["label"].fill_null(""))
         for name in ("label", "class"):
             if (column := self._column(name)) is not None:
                 return _codes(column.cast(pl.String).fill_null(""))
         folders = self.names.select(FOLDER.str.extract(r"([^/\\]*)$")).to_series()
         if folders.n_unique() < 2:
-            raise HowhardError(
-                "Balancing needs classes: give --dataset, a `label` column, or a folder for each class."
-            )
+            raise HowhardError("Balancing needs classes: give --dataset, a `label` column, or a folder for each class.")
         return _codes(folders)
 
     def _column(self, name: str) -> pl.Series | None:
@@ -68,9 +59,7 @@ def gather(table: ScoreTable, dataset: Dataset | None, images: StrPath | None) -
     if dataset is not None:
         join = table.join(dataset.images["image"], f"the images of {dataset.source}")
         rows = table.frame[join.rows[join.scored]]
-        names = dataset.images[join.scored].select(
-            "image", file=pl.coalesce("path", pl.Series(rows["image"]))
-        )
+        names = dataset.images[join.scored].select("image", file=pl.coalesce("path", pl.Series(rows["image"])))
         return Candidates(rows, names, dataset, join, table.source)
     join = table.join(table.frame["image"])
     rows = table.frame[join.scored]

@@ -32,9 +32,7 @@ class Comparison:
     notes: tuple[str, ...]
 
 
-def compare(
-    truth: Dataset, scores: ScoreTable, models: Mapping[str, Predictions], metric: str | None
-) -> Comparison:
+def compare(truth: Dataset, scores: ScoreTable, models: Mapping[str, Predictions], metric: str | None) -> Comparison:
     if metric is not None:
         require_choice("metric", metric, METRICS)
     join = scores.join(truth.images["image"], f"the images of {truth.source}")
@@ -47,15 +45,11 @@ def compare(
     if metric == "accuracy":
         rows = _only_with(rows, truth.objects, "Images with no true label, left out", notes)
         for name, own in predictions.items():
-            rows = _only_with(
-                rows, own.images, f"Images with no prediction by {name}, left out for all models", notes
-            )
+            rows = _only_with(rows, own.images, f"Images with no prediction by {name}, left out for all models", notes)
     else:
         rows = _for_boxes(rows, truth, predictions, notes)
     if rows.is_empty():
-        raise HowhardError(
-            f"No image has a score, ground truth and every model's prediction. {' '.join(notes)}"
-        )
+        raise HowhardError(f"No image has a score, ground truth and every model's prediction. {' '.join(notes)}")
 
     positions = rows["index"].to_numpy()
     truth = truth.take(positions)
@@ -96,6 +90,4 @@ def _for_boxes(
 def _mark(truth: Dataset, predictions: Dataset, metric: str) -> Marks:
     if metric == "accuracy":
         return LabelMarks.of(truth, predictions)
-    return BoxMarks(
-        match_boxes(truth, predictions, only_iou50=metric == "map50"), len(truth), len(truth.classes)
-    )
+    return BoxMarks(match_boxes(truth, predictions, only_iou50=metric == "map50"), len(truth), len(truth.classes))

@@ -32,16 +32,12 @@ def cut_buckets(order: Indices, count: int) -> list[Indices]:
     return list(np.array_split(order, count))
 
 
-def deal_splits(
-    scores: Floats, shares: Floats, classes: Indices | None, groups: Indices | None, seed: int
-) -> Indices:
+def deal_splits(scores: Floats, shares: Floats, classes: Indices | None, groups: Indices | None, seed: int) -> Indices:
     """Each row's split. Every split gets its share of each level of difficulty, and of each class."""
     generator = np.random.default_rng(seed)
     units = len(scores) if groups is None else int(groups.max()) + 1
     if units < len(shares):
-        raise HowhardError(
-            f"{units} {'images' if groups is None else 'groups'} cannot fill {len(shares)} splits."
-        )
+        raise HowhardError(f"{units} {'images' if groups is None else 'groups'} cannot fill {len(shares)} splits.")
     classes = np.zeros(len(scores), dtype=np.int64) if classes is None else classes
     if groups is None:
         return _deal(scores, classes, shares, generator)
@@ -51,9 +47,7 @@ def deal_splits(
 def _deal(scores: Floats, classes: Indices, shares: Floats, generator: np.random.Generator) -> Indices:
     """Sort the rows, and let each split take one at random from each of its equal stretches."""
     counts = _whole_counts(shares, len(scores))
-    places = np.concatenate(
-        [(np.arange(count) + generator.random(count)) / max(count, 1) for count in counts]
-    )
+    places = np.concatenate([(np.arange(count) + generator.random(count)) / max(count, 1) for count in counts])
     order = ranked(scores)
     order = order[np.argsort(classes[order], kind="stable")]
     splits = np.empty(len(scores), dtype=np.int64)
@@ -80,9 +74,7 @@ def _deal_groups(
     group_classes = np.empty(len(sizes), dtype=np.int64)
     group_classes[groups] = classes
     splits = np.full(len(sizes), -1)
-    splits[small] = _deal(
-        (np.bincount(groups, scores) / sizes)[small], group_classes[small], shares, generator
-    )
+    splits[small] = _deal((np.bincount(groups, scores) / sizes)[small], group_classes[small], shares, generator)
 
     # A profile counts rows in each band of difficulty, and in each class.
     bands = np.empty(len(scores), dtype=np.int64)

@@ -28,9 +28,7 @@ def require_new_output(path: StrPath) -> None:
     """Call before long work, so that a taken name fails early."""
     ending = Path(path).suffix.lower()
     if ending in _UNWRITTEN_ENDINGS:
-        raise UsageError(
-            f"{path}: give a folder's name, or a file's that ends in .txt, .csv, .jsonl or .parquet."
-        )
+        raise UsageError(f"{path}: give a folder's name, or a file's that ends in .txt, .csv, .jsonl or .parquet.")
     if ending not in (".txt", *TABLE_ENDINGS):
         require_new_folder(path)
     elif os.path.lexists(path):

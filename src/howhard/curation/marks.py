@@ -15,9 +15,7 @@ from howhard.datasets.dataset import CORNERS, Dataset
 from howhard.metrics import Estimate, Floats, Indices, bootstrap
 
 RESAMPLES = 300
-MISTAKE_SCHEMA = pl.Schema(
-    {"at": pl.Int64, "kind": pl.String, "label": pl.String} | dict.fromkeys(CORNERS, pl.Float64)
-)
+MISTAKE_SCHEMA = pl.Schema({"at": pl.Int64, "kind": pl.String, "label": pl.String} | dict.fromkeys(CORNERS, pl.Float64))
 
 
 class Marks(Protocol):
@@ -106,9 +104,7 @@ class BoxMarks:
         numbers = np.full(self.images, -1)
         numbers[positions] = np.arange(len(positions))
         old = self.matches
-        truths, detections = (
-            f.with_columns(at=numbers[f["at"].to_numpy()]) for f in (old.truths, old.detections)
-        )
+        truths, detections = (f.with_columns(at=numbers[f["at"].to_numpy()]) for f in (old.truths, old.detections))
         kept = detections["at"].to_numpy() >= 0
         matches = Matches(
             truths.filter(pl.col("at") >= 0), detections.filter(kept), old.hit[:, kept], old.ignored[:, kept]
@@ -131,9 +127,7 @@ class BoxMarks:
     def mistakes(self, confidence: float) -> pl.DataFrame:
         matches = self.matches
         missed = matches.truths.filter((pl.col("found_with") < confidence).fill_null(True))
-        alarms = matches.detections.filter(
-            ~(matches.hit[0] | matches.ignored[0]), pl.col("confidence") >= confidence
-        )
+        alarms = matches.detections.filter(~(matches.hit[0] | matches.ignored[0]), pl.col("confidence") >= confidence)
         return pl.concat([_as_mistakes(missed, "missed"), _as_mistakes(alarms, "false alarm")])
 
 

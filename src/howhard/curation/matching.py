@@ -57,9 +57,7 @@ def match_boxes(truth: Dataset, predictions: Dataset, *, only_iou50: bool) -> Ma
         columns = np.array(outcome["dtIds"]) - 1
         hit[:, columns], ignored[:, columns] = outcome["dtMatches"] > 0, outcome["dtIgnore"]
         finders[np.array(outcome["gtIds"]) - 1] = outcome["gtMatches"][0]
-    found_with = pl.Series(
-        "found_with", np.append(np.nan, detections["confidence"])[finders], nan_to_null=True
-    )
+    found_with = pl.Series("found_with", np.append(np.nan, detections["confidence"])[finders], nan_to_null=True)
     counted = truths.with_columns(found_with).filter(~pl.col("crowd"), ~pl.col("difficult"))
     return Matches(counted, detections, hit & ~ignored, ignored)
 

@@ -21,9 +21,7 @@ class MeanAveragePrecision:
         ranking = matches.detections.select(
             pl.arg_sort_by("number", -pl.col("confidence"), "at", maintain_order=True)
         ).to_series()
-        numbers, self._images = (
-            _indices(matches.detections[name].gather(ranking)) for name in ("number", "at")
-        )
+        numbers, self._images = (_indices(matches.detections[name].gather(ranking)) for name in ("number", "at"))
         self._true_images, self._true_numbers = (
             _indices(matches.truths["at"]),
             _indices(matches.truths["number"]),
@@ -46,12 +44,8 @@ class MeanAveragePrecision:
         if not objects.any():
             return math.nan
         own = weights[self._event_images]
-        seen, hits, ignored = map(
-            _running, (weights[self._images], own * self._event_hits, own * ~self._event_hits)
-        )
-        counted = (
-            seen[self._event_ranks + 1] - seen[self._class_starts] - ignored[1:] + ignored[self._event_starts]
-        )
+        seen, hits, ignored = map(_running, (weights[self._images], own * self._event_hits, own * ~self._event_hits))
+        counted = seen[self._event_ranks + 1] - seen[self._class_starts] - ignored[1:] + ignored[self._event_starts]
         precision = (hits[1:] - hits[self._event_starts]) / np.maximum(counted, 1)
         # The best precision from each event to its curve's end. The offsets keep later curves out of it.
         offsets = 2.0 * self._curves

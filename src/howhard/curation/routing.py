@@ -34,9 +34,7 @@ class Costs(Result):
 
     def __post_init__(self) -> None:
         if not (0 <= self.cheap < self.costly < math.inf and 0 <= self.scorer < math.inf):
-            raise UsageError(
-                "Costs must be finite and at least 0, and the costly model's above the cheap one's."
-            )
+            raise UsageError("Costs must be finite and at least 0, and the costly model's above the cheap one's.")
 
     def share_for(self, spend: float) -> float:
         """The share of images that can go to the costly model if the models alone may cost `spend`."""
@@ -108,9 +106,7 @@ def route(
     costs = Costs(cheap_cost, costly_cost, scorer_cost)
     budget = costs.scorer + costs.of_models(0.5) if budget is None else budget
     if not budget >= (least := costs.cheap + costs.scorer) * (1 - 1e-12):
-        raise UsageError(
-            f"A budget of {budget:g} is below {least:g}, the cost of the scorer and the cheap model."
-        )
+        raise UsageError(f"A budget of {budget:g} is below {least:g}, the cost of the scorer and the cheap model.")
     table, truth = read_scores(scores), read_dataset(dataset, images=images, subset=subset)
     comparison = compare(truth, table, {"the cheap model": cheap, "the costly model": costly}, metric)
     mixer, count = _Mixer(comparison, costs, seed), len(comparison.scores)

@@ -65,9 +65,7 @@ class Selection(Result):
         A folder gets a subset in the dataset's own format, or else the images, as links unless `copy`.
         Returns the images that could not be put in it.
         """
-        return export.write(
-            self.kind, self.candidates, self.members, path, copy=copy, images_only=images_only
-        )
+        return export.write(self.kind, self.candidates, self.members, path, copy=copy, images_only=images_only)
 
 
 def select(
@@ -119,9 +117,7 @@ def select(
         signed = values if hardest is None else -values
         members = {kinds[0]: _lowest(signed, amount, _strata(classes, groups), notes)}
     else:
-        members = _buckets(
-            values, buckets or stages or 0, _strata(classes, groups), cumulative=buckets is None
-        )
+        members = _buckets(values, buckets or stages or 0, _strata(classes, groups), cumulative=buckets is None)
     parts = tuple(_describe(name, values[rows]) for name, rows in members.items())
     total = len(values) if len(parts) > 1 else parts[0].n
     return Selection(kinds[0], total, parts, candidates.join, tuple(notes), candidates, members)
@@ -141,9 +137,7 @@ def _lowest(scores: Floats, amount: Amount, strata: Indices | None, notes: list[
     elif re.fullmatch(r"[1-9]\d{0,17}", text):
         count = int(text)
     else:
-        raise UsageError(
-            f"{amount!r} is neither a count, such as 500, nor a percentage up to 100, such as 10%."
-        )
+        raise UsageError(f"{amount!r} is neither a count, such as 500, nor a percentage up to 100, such as 10%.")
     if count > len(scores):
         notes.append(f"{count:,} images were asked for, but only {len(scores):,} have a score.")
     chosen = ranked(scores, strata, in_turns=not percent)[:count]
@@ -168,9 +162,7 @@ def _shares(splits: str | Sequence[float]) -> Floats:
     except ValueError:
         shares = np.empty(0)
     if len(shares) not in (2, 3) or not (np.isfinite(shares) & (shares > 0)).all():
-        raise UsageError(
-            f"Splits are two or three shares above 0, such as 80/20 or 80/10/10, not {splits!r}."
-        )
+        raise UsageError(f"Splits are two or three shares above 0, such as 80/20 or 80/10/10, not {splits!r}.")
     return np.asarray(shares / shares.sum())
 
 

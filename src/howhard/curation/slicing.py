@@ -104,9 +104,7 @@ def slice_metrics(
     return Slices(
         metric=comparison.metric,
         n=len(values),
-        buckets=tuple(
-            Bucket(len(rows), float(values[rows].min()), float(values[rows].max())) for rows in members
-        ),
+        buckets=tuple(Bucket(len(rows), float(values[rows].min()), float(values[rows].max())) for rows in members),
         models=sliced,
         confidence=confidence,
         easy_failures=tuple(Failure(*row) for row in failures.head(LISTED_FAILURES).iter_rows()),
@@ -131,9 +129,7 @@ def _named(
 
 def model_names(paths: Sequence[StrPath]) -> list[str]:
     """The shortest of stem, path and numbered path that tells them all apart."""
-    stems = [
-        (path.parent.name or path.name) if path.name == "labels" else path.stem for path in map(Path, paths)
-    ]
+    stems = [(path.parent.name or path.name) if path.name == "labels" else path.stem for path in map(Path, paths)]
     whole = [os.fspath(path) for path in paths]
     numbered = [f"{path} ({number})" for number, path in enumerate(whole, 1)]
     return next(names for names in (stems, whole, numbered) if len(set(names)) == len(names))
@@ -155,9 +151,7 @@ def _slice_model(
         seed=seed,
     )
     lead = (
-        None
-        if marks is first
-        else bootstrap(lambda r: whole(r) - baseline(r), count, resamples=RESAMPLES, seed=seed)
+        None if marks is first else bootstrap(lambda r: whole(r) - baseline(r), count, resamples=RESAMPLES, seed=seed)
     )
     return ModelSlices(name, estimate(marks, count, seed), each, drop, lead, failures)
 
@@ -168,12 +162,8 @@ def _mistakes(comparison: Comparison, easiest: Indices, confidence: float) -> pl
         marks.only(easiest).mistakes(confidence).with_columns(model=pl.lit(name))
         for name, marks in comparison.marks.items()
     )
-    found = found.hstack(images[found["at"]]).select(
-        "image", "path", "score", "model", "kind", "label", *CORNERS
-    )
-    return found.sort(
-        -pl.col("model").n_unique().over("image").cast(pl.Int64), "score", "image", maintain_order=True
-    )
+    found = found.hstack(images[found["at"]]).select("image", "path", "score", "model", "kind", "label", *CORNERS)
+    return found.sort(-pl.col("model").n_unique().over("image").cast(pl.Int64), "score", "image", maintain_order=True)
 
 
 def _failures(mistakes: pl.DataFrame) -> pl.DataFrame:
@@ -181,6 +171,4 @@ def _failures(mistakes: pl.DataFrame) -> pl.DataFrame:
     label = pl.when(pl.col("len") > 1).then(pl.format("{} ×{}", "label", "len")).otherwise("label")
     labels = mistakes.group_by(*keys, "kind", "label", maintain_order=True).len().with_columns(label=label)
     kinds = labels.group_by(*keys, "kind", maintain_order=True).agg(pl.col("label").str.join(", "))
-    return kinds.group_by(keys, maintain_order=True).agg(
-        problem=pl.format("{}: {}", "kind", "label").str.join("; ")
-    )
+    return kinds.group_by(keys, maintain_order=True).agg(problem=pl.format("{}: {}", "kind", "label").str.join("; "))

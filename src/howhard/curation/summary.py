@@ -22,9 +22,7 @@ def slice_table(slices: Slices) -> TextTable:
     rows.append(["all", "", f"{slices.n:,}", *(f"{model.overall}" for model in models)])
     rows.append(["easiest less hardest", "", "", *(f"{model.drop:+.3f}" for model in models)])
     if len(models) > 1:
-        rows.append(
-            [f"lead over {models[0].name}", "", "", *(f"{m.lead:+.3f}" if m.lead else "" for m in models)]
-        )
+        rows.append([f"lead over {models[0].name}", "", "", *(f"{m.lead:+.3f}" if m.lead else "" for m in models)])
     rows.append(["easy images with a mistake", "", "", *(f"{model.easy_failures:,}" for model in models)])
     return ["Bucket", "Scores", "Images", *(model.name for model in models)], rows
 

@@ -82,12 +82,8 @@ def with_sizes(images: pl.DataFrame) -> pl.DataFrame:
 
 def as_fractions(objects: pl.DataFrame, images: pl.DataFrame) -> pl.DataFrame:
     """Corners in pixels, as fractions of their image; null where its size is unknown."""
-    sized = objects.join(
-        images.select("image", "width", "height"), on="image", how="left", maintain_order="left"
-    )
-    return sized.with_columns(
-        pl.col("left", "right") / pl.col("width"), pl.col("top", "bottom") / pl.col("height")
-    )
+    sized = objects.join(images.select("image", "width", "height"), on="image", how="left", maintain_order="left")
+    return sized.with_columns(pl.col("left", "right") / pl.col("width"), pl.col("top", "bottom") / pl.col("height"))
 
 
 def unsized_note(images: pl.DataFrame) -> list[str]:

@@ -76,11 +76,7 @@ class Document(msgspec.Struct):
             {name: key for key, name in names.items()},
         )
         taken = {names.get(key) for key in used}
-        kept = {
-            key: name
-            for key, name in names.items()
-            if key in used or (name not in taken and last[name] == key)
-        }
+        kept = {key: name for key, name in names.items() if key in used or (name not in taken and last[name] == key)}
         return assembly.told_apart(kept)
 
 
@@ -135,10 +131,7 @@ def annotation_frame(annotations: Sequence[Annotation], file: StrPath) -> pl.Dat
             "top": y,
             "right": x + width,
             "bottom": y + height,
-            **{
-                n: pl.Series([a.flag(n) for a in annotations], dtype=pl.Boolean)
-                for n in _Flags.__struct_fields__
-            },
+            **{n: pl.Series([a.flag(n) for a in annotations], dtype=pl.Boolean) for n in _Flags.__struct_fields__},
             "crowd": pl.Series([bool(a.iscrowd) for a in annotations], dtype=pl.Boolean),
             "confidence": pl.Series([a.score for a in annotations], dtype=pl.Float64),
         }
@@ -178,17 +171,11 @@ def _read_file(file: Path, images: Path | None, *, qualified: bool) -> Dataset:
         assembly.as_fractions(objects, table),
         lambda row: place(document.annotations[objects["index"][row]], file),
     )
-    notes = assembly.counted(
-        orphans, f"Annotations in {file.name} of image ids that it does not list, left out"
-    )
-    numbered = sorted(
-        (int(key) if key.isdecimal() else at, label) for at, (key, label) in enumerate(labels.items(), 1)
-    )
+    notes = assembly.counted(orphans, f"Annotations in {file.name} of image ids that it does not list, left out")
+    numbered = sorted((int(key) if key.isdecimal() else at, label) for at, (key, label) in enumerate(labels.items(), 1))
     classes, class_ids = tuple(label for _, label in numbered), tuple(number for number, _ in numbered)
     notes += [*assembly.unsized_note(table), *repairs]
-    return Dataset(
-        "coco", file, classes, class_ids, table, assembly.completed(objects, OBJECT_SCHEMA), tuple(notes)
-    )
+    return Dataset("coco", file, classes, class_ids, table, assembly.completed(objects, OBJECT_SCHEMA), tuple(notes))
 
 
 def _image_table(document: Document, file: Path, images: Path | None, *, qualified: bool) -> pl.DataFrame:

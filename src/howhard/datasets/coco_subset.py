@@ -37,9 +37,7 @@ class CocoSubsets:
     def __init__(self) -> None:
         self._files: dict[str, _File] = {}
 
-    def write(
-        self, images: pl.DataFrame, splits: Mapping[str, pl.DataFrame], folder: Path, placer: Placer
-    ) -> None:
+    def write(self, images: pl.DataFrame, splits: Mapping[str, pl.DataFrame], folder: Path, placer: Placer) -> None:
         """One file for each of `splits`, or else for each of the original's."""
         if not splits:
             names = {file: subset_name(Path(file)) for file in images["annotation"].unique()}
@@ -48,9 +46,7 @@ class CocoSubsets:
         for name, part in splits.items():
             document = self._document(part)
             write_new(folder / "annotations" / f"instances_{name}.json", msgspec.json.encode(document))
-            for file, record, path in (
-                part.drop_nulls("path").select("annotation", "record", "path").iter_rows()
-            ):
+            for file, record, path in part.drop_nulls("path").select("annotation", "record", "path").iter_rows():
                 file_name = _KEYS.decode(self._files[file].images[record]).file_name or Path(path).name
                 if stays_inside(file_name):
                     placer.place_image(path, folder / "images" / name / file_name.replace("\\", "/"))
@@ -78,8 +74,7 @@ class CocoSubsets:
         if source not in self._files:
             rest = read_json(source, dict[str, Raw])
             images, annotations = (
-                msgspec.json.decode(rest.pop(name, b"[]"), type=list[Raw])
-                for name in ("images", "annotations")
+                msgspec.json.decode(rest.pop(name, b"[]"), type=list[Raw]) for name in ("images", "annotations")
             )
             by_image = defaultdict(list)
             for raw in annotations:

@@ -27,9 +27,7 @@ def read_class_folders(root: Path, subset: str | None) -> Dataset:
     depth = 1 if subsets else 0
     names = [name.split("/") for name in listing.files_under(root, is_image_name)]
     names = [parts for parts in names if subset in (None, parts[0]) and not parts[0].startswith(".")]
-    rows = [
-        (listing.inside(root, "/".join(parts)), parts[depth]) for parts in names if len(parts) > depth + 1
-    ]
+    rows = [(listing.inside(root, "/".join(parts)), parts[depth]) for parts in names if len(parts) > depth + 1]
     if not rows:
         raise HowhardError(
             f"{root} is not an annotated dataset: it holds no VOC XML, COCO JSON or YOLO labels, and no "
@@ -62,20 +60,12 @@ def label_rows(file: Path, *, predicted: bool) -> pl.DataFrame:
     """Columns `image` and `label`, and `confidence` and `split` where the table has them."""
     # A table of predictions often has the true label too, so a column that says "prediction" comes first.
     first, *others = (*_PREDICTED_NAMES, *_TRUE_NAMES) if predicted else _TRUE_NAMES
-    optional = (
-        {"confidence": ("conf", "probability", "prob", "score")} if predicted else {"split": ("subset",)}
-    )
+    optional = {"confidence": ("conf", "probability", "prob", "score")} if predicted else {"split": ("subset",)}
     table = read_table(file, Columns({"image": IMAGE_COLUMN_NAMES, first: others}, optional, headerless=True))
     if table.frame[first].dtype.is_nested():
         raise HowhardError(f"{file} has several labels in one cell. Give each label a row of its own.")
     # A data frame with a gap in it saves class 3 as 3.0.
-    labels = (
-        table.frame[first]
-        .cast(pl.String)
-        .str.normalize("NFC")
-        .str.replace(r"^(\d+)\.0$", "$1")
-        .alias("label")
-    )
+    labels = table.frame[first].cast(pl.String).str.normalize("NFC").str.replace(r"^(\d+)\.0$", "$1").alias("label")
     columns = [table.text("image"), labels]
     if predicted and "confidence" in table:
         columns.append(table.numbers("confidence"))
@@ -84,9 +74,7 @@ def label_rows(file: Path, *, predicted: bool) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _labelled(
-    kind: str, source: Path, images: pl.DataFrame, objects: pl.DataFrame, notes: list[str]
-) -> Dataset:
+def _labelled(kind: str, source: Path, images: pl.DataFrame, objects: pl.DataFrame, notes: list[str]) -> Dataset:
     classes = tuple(objects["label"].unique().sort())
     # They may be two classes, as in a set of letters, so they are not merged.
     keys = Counter(map(column_key, classes))

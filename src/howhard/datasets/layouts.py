@@ -43,9 +43,7 @@ def _folder_layout(folder: Path) -> Layout:
         if layouts and all(layout.format == "voc" for layout in layouts):
             return Layout("voc", [part for layout in layouts for part in layout.parts])
         if layouts:
-            raise HowhardError(
-                f"{folder} holds several datasets: {some_of(x.parts[0] for x in layouts)}. Give one."
-            )
+            raise HowhardError(f"{folder} holds several datasets: {some_of(x.parts[0] for x in layouts)}. Give one.")
     if annotated := [child for child in children if _holds(child, ".xml")]:
         return Layout("voc", annotated if len(annotated) == 1 else [folder])
     return Layout("folders", [folder])
@@ -57,9 +55,7 @@ def root_layout(root: Path) -> Layout | None:
     for folder in annotations:
         if _holds(folder, ".xml"):
             return Layout("voc", [folder])
-    if files := [
-        file for folder in annotations[:1] for file in listing.files_in(folder, listing.ending(".json"))
-    ]:
+    if files := [file for folder in annotations[:1] for file in listing.files_in(folder, listing.ending(".json"))]:
         return Layout("coco", [file for file in files if file.name.startswith("instances")] or files)
     if files := [file for name in ("", *SUBSETS) if (file := root / name / _ROBOFLOW_COCO).is_file()]:
         return Layout("coco", files)

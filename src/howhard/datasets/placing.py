@@ -12,9 +12,7 @@ from howhard.errors import HowhardError
 def stays_inside(name: str) -> bool:
     """Whether a name from an annotation file is a plain relative path on every system."""
     forms = (PurePosixPath(name), PureWindowsPath(name))
-    return "\0" not in name and all(
-        form.parts and not form.anchor and ".." not in form.parts for form in forms
-    )
+    return "\0" not in name and all(form.parts and not form.anchor and ".." not in form.parts for form in forms)
 
 
 @dataclass
@@ -51,8 +49,6 @@ def write_lines(target: Path, lines: list[str]) -> None:
 def _vacant(target: Path) -> Path:
     # Writing to a name that is already a link would overwrite the user's file behind it.
     if os.path.lexists(target):
-        raise HowhardError(
-            f"Two of the selected files would both be called {target.name}. Select them apart."
-        )
+        raise HowhardError(f"Two of the selected files would both be called {target.name}. Select them apart.")
     target.parent.mkdir(parents=True, exist_ok=True)
     return target

@@ -38,9 +38,7 @@ def read_predictions(source: StrPath | Dataset, truth: Dataset) -> Dataset:
 
 def _from_yolo(folder: Path, truth: Dataset) -> Dataset:
     home = folder / "labels" if (folder / "labels").is_dir() else folder
-    files = {
-        listing.without_ending(n): listing.inside(home, n) for n in listing.files_under(home, is_label_name)
-    }
+    files = {listing.without_ending(n): listing.inside(home, n) for n in listing.files_under(home, is_label_name)}
     if not files:
         raise HowhardError(f"{folder} holds no YOLO label files. Predict with save_txt=True save_conf=True.")
     # A detector trained on COCO numbers its 80 classes from 0, with none of the gaps in COCO's ids.
@@ -126,9 +124,7 @@ def _on_true_images(
         )
     pairs = pl.DataFrame({"image": listed.filter(at >= 0), "true": truth.images["image"].gather(at[at >= 0])})
     objects = objects.join(pairs, on="image", maintain_order="left").with_columns(image="true")
-    notes = assembly.counted(
-        listed.filter(at < 0), f"Images in {source} that are not in the dataset, left out"
-    )
+    notes = assembly.counted(listed.filter(at < 0), f"Images in {source} that are not in the dataset, left out")
     return objects, truth.images[np.sort(at[at >= 0])], notes
 
 
@@ -144,8 +140,7 @@ def _finished(
     if used and set(labels.values()).isdisjoint(truth.classes):
         if not set(used) <= numbers.keys():
             raise HowhardError(
-                f"{source} predicts {some_of(used)}, "
-                f"but the classes of {truth.source} are {some_of(truth.classes)}."
+                f"{source} predicts {some_of(used)}, but the classes of {truth.source} are {some_of(truth.classes)}."
             )
         labels = {number: numbers[number] for number in used}
         notes = [*notes, f"Labels in {source} were read as class numbers: {_spelled_out(labels)}."]

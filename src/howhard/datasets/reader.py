@@ -12,9 +12,7 @@ from howhard.errors import HowhardError, some_of
 from howhard.files import StrPath
 
 
-def read_dataset(
-    path: StrPath | Dataset, *, images: StrPath | None = None, subset: str | None = None
-) -> Dataset:
+def read_dataset(path: StrPath | Dataset, *, images: StrPath | None = None, subset: str | None = None) -> Dataset:
     """Read Pascal VOC, COCO, YOLO, a folder for each class, or a table of `image,label`.
 
     `images` is the folder of images, where the annotations do not lead to it; without any images, the

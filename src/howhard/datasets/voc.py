@@ -39,9 +39,7 @@ def read_voc(source: Path, folders: Sequence[Path], images: Path | None, subset:
     classes = tuple(objects["label"].unique().sort())
     notes = (*(note for _, notes in listed for note in notes), *assembly.unsized_note(table), *repairs)
     class_ids = tuple(range(1, len(classes) + 1))
-    return Dataset(
-        "voc", source, classes, class_ids, table, assembly.completed(objects, OBJECT_SCHEMA), notes
-    )
+    return Dataset("voc", source, classes, class_ids, table, assembly.completed(objects, OBJECT_SCHEMA), notes)
 
 
 def _list_images(
@@ -66,9 +64,7 @@ def _list_images(
         return table.filter(pl.col("record").str.starts_with(f"{subset}/")), []
     if subset:
         wanted = _subset_ids(folder.parent, subset)
-        absent = assembly.counted(
-            sorted(wanted - set(ids)), f"Images of {subset!r} with no XML file, left out"
-        )
+        absent = assembly.counted(sorted(wanted - set(ids)), f"Images of {subset!r} with no XML file, left out")
         return table.filter(pl.col("record").is_in(wanted)), absent
     return table, assembly.counted(sorted(set(found) - set(paths)), "Images with no XML file, left out")
 
@@ -81,9 +77,7 @@ def _image_folder(annotations: Path) -> Path:
 
 
 def _subset_ids(root: Path, subset: str) -> set[str]:
-    lists = {
-        file.stem: file for file in listing.files_in(root / "ImageSets" / "Main", listing.ending(".txt"))
-    }
+    lists = {file.stem: file for file in listing.files_in(root / "ImageSets" / "Main", listing.ending(".txt"))}
     if subset not in lists:
         raise listing.unknown_subset(subset, root, sorted(lists, key=lambda name: ("_" in name, name)))
     # A class's own list marks each image 1, 0 (only difficult objects) or -1 (absent).

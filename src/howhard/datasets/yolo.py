@@ -24,16 +24,12 @@ def read_yolo(source: Path, configuration: Path, images: Path | None, subset: st
     written = [entry for name, own in config.subsets.items() if subset in (None, name) for entry in own]
     found = {entry: _entries(entry, config) for entry in dict.fromkeys(written)}
     if not any(found.values()):
-        raise HowhardError(
-            f"{configuration}: found no images or labels at {some_of(found)}. Check those paths."
-        )
+        raise HowhardError(f"{configuration}: found no images or labels at {some_of(found)}. Check those paths.")
     rows = [entry for entries in found.values() for entry in entries]
     table = pl.DataFrame(rows, dict.fromkeys(("image", "path", "annotation"), pl.String), orient="row")
     table = table.unique("image", keep="first", maintain_order=True)
     if images:
-        paths = pl.Series(
-            listing.pair_images(table["image"].to_list(), listing.images_under(images)), dtype=pl.String
-        )
+        paths = pl.Series(listing.pair_images(table["image"].to_list(), listing.images_under(images)), dtype=pl.String)
         table = table.with_columns(path=pl.coalesce(paths, "path"))
     table = assembly.with_sizes(assembly.completed(table, IMAGE_SCHEMA))
     labelled = table.drop_nulls("annotation").select("image", "annotation")
@@ -48,9 +44,7 @@ def read_yolo(source: Path, configuration: Path, images: Path | None, subset: st
         *repairs,
     )
     objects = assembly.completed(objects, OBJECT_SCHEMA)
-    return Dataset(
-        "yolo", source, tuple(names.values()), tuple(names), table, objects, notes, config.keypoint_shape
-    )
+    return Dataset("yolo", source, tuple(names.values()), tuple(names), table, objects, notes, config.keypoint_shape)
 
 
 def subset_members(config: Config) -> dict[str, dict[str, str | None]]:

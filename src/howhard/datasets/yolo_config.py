@@ -78,11 +78,7 @@ def _from_yaml(file: Path) -> Config:
         raise HowhardError(f"{file} is not readable YAML: {' '.join(str(error).split())}") from error
     settings = settings if isinstance(settings, dict) else {}
     subsets, home = _subsets(settings, file), settings.get("path")
-    homes = (
-        (listing.inside(file.parent, f) for f in (home, f"../datasets/{home}"))
-        if isinstance(home, str)
-        else ()
-    )
+    homes = (listing.inside(file.parent, f) for f in (home, f"../datasets/{home}")) if isinstance(home, str) else ()
     roots = [*map(Path, homes), file.parent]
     try:
         names = settings.get("names") or {}
@@ -109,7 +105,5 @@ def _subsets(settings: dict[str, Any], file: Path) -> dict[str, list[str]]:
         if (kept := [entry for entry in entries if isinstance(entry, str) and entry not in ("", "~", "null")])
     }
     if not subsets:
-        raise HowhardError(
-            f"{file} is not a YOLO dataset's configuration: it has no `train`, `val` or `test`."
-        )
+        raise HowhardError(f"{file} is not a YOLO dataset's configuration: it has no `train`, `val` or `test`.")
     return subsets

@@ -26,26 +26,18 @@ class YoloSubsets:
         self._dataset, self._config = dataset, read_config(configuration)
         self._members = subset_members(self._config)
 
-    def write(
-        self, images: pl.DataFrame, splits: Mapping[str, pl.DataFrame], folder: Path, placer: Placer
-    ) -> None:
+    def write(self, images: pl.DataFrame, splits: Mapping[str, pl.DataFrame], folder: Path, placer: Placer) -> None:
         """Without `splits`, each image stays in its own subset, so that no `val` image is ever trained on."""
         placer.missing += images.filter(pl.col("path").is_null())["image"].to_list()
         if splits:
             lists = {name: part["path"].drop_nulls().to_list() for name, part in splits.items()}
         else:
             lists = {
-                name: [
-                    path
-                    for image, path in images.select("image", "path").iter_rows()
-                    if path and image in own
-                ]
+                name: [path for image, path in images.select("image", "path").iter_rows() if path and image in own]
                 for name, own in self._members.items()
             }
             # A trainer needs a `val`. If none of it was selected, it is kept whole.
-            lists["val"] = lists.get("val") or [
-                path for path in self._members.get("val", {}).values() if path
-            ]
+            lists["val"] = lists.get("val") or [path for path in self._members.get("val", {}).values() if path]
         lists = {name: paths for name, paths in lists.items() if paths}
         for name, paths in lists.items():
             # resolve() would follow a linked image away from its labels.
@@ -54,10 +46,6 @@ class YoloSubsets:
         if list(lists) == ["train"]:
             settings["val"] = "train.txt"
         named = dict(zip(self._dataset.class_ids, self._dataset.classes, strict=True))
-        settings["names"] = {
-            number: named.get(number, str(number)) for number in range(max(named, default=0) + 1)
-        }
+        settings["names"] = {number: named.get(number, str(number)) for number in range(max(named, default=0) + 1)}
         settings |= self._config.pose
-        write_new(
-            folder / "data.yaml", yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode()
-        )
+        write_new(folder / "data.yaml", yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode())

@@ -49,9 +49,7 @@ class TransformersBackbone(TorchNetwork):
         self.mean, self.std = settings.get("image_mean", self.mean), settings.get("image_std", self.std)
 
     def run(self, pixels: Tensor) -> dict[str, Tensor]:
-        output = self._model(
-            pixels.to(self.precision), output_hidden_states=True, interpolate_pos_encoding=True
-        )
+        output = self._model(pixels.to(self.precision), output_hidden_states=True, interpolate_pos_encoding=True)
         if self.spec.pooling == "last":
             last = output.last_hidden_state
             # A transformer's pooler is often absent from the file, and then random.

@@ -26,9 +26,7 @@ class Detector(TorchNetwork):
         labels = {name: int(number) for number, name in self._model.config.id2label.items()}
         self._label_count = len(self._model.config.id2label)
         knows_them = labels.keys() >= set(_SEARCHED_CLASSES)
-        self._classes = (
-            [labels[name] for name in _SEARCHED_CLASSES] if knows_them else sorted(labels.values())
-        )
+        self._classes = [labels[name] for name in _SEARCHED_CLASSES] if knows_them else sorted(labels.values())
 
     def run(self, pixels: Tensor) -> dict[str, Tensor]:
         # Box coordinates need full precision, so only the matrix products are reduced.

@@ -80,6 +80,4 @@ def iter_arrays(
         return arrays
 
     stage = f"Features from {spec.name}"
-    return cached_arrays(
-        refs, spec.cache_key, compute, min_side=spec.min_side, stage=stage, progress=progress
-    )
+    return cached_arrays(refs, spec.cache_key, compute, min_side=spec.min_side, stage=stage, progress=progress)

@@ -28,9 +28,7 @@ def backbone_spec(
 
         digest, source = sha256_of(name), str(Path(name).resolve())
         size = fixed_size(source) or size or _DEFAULT_SIZE
-        return ExtractorSpec(
-            kind="onnx", source=source, revision=digest, size=size, pyramid=pyramid, flip=flip
-        )
+        return ExtractorSpec(kind="onnx", source=source, revision=digest, size=size, pyramid=pyramid, flip=flip)
     source = name if "/" in name else f"timm/{_with_timm_tag(name)}"
     config, revision = hub.read_config(source)
     if "pretrained_cfg" in config:

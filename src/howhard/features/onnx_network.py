@@ -39,9 +39,7 @@ class OnnxNetwork:
             model.reshape([self._batch, *sides, 3] if self._takes_bytes else [self._batch, 3, *sides])
             self._compiled = _core().compile_model(model, "CPU", settings)
         except RuntimeError as error:
-            raise HowhardError(
-                f"{spec.source} cannot run on {spec.size} × {spec.size} RGB images."
-            ) from error
+            raise HowhardError(f"{spec.source} cannot run on {spec.size} × {spec.size} RGB images.") from error
         self._names = [min(port.names, default=str(at)) for at, port in enumerate(self._compiled.outputs)]
         self._thread = threading.local()
 

@@ -46,9 +46,7 @@ def cell_statistics(layers: Sequence[Tensor]) -> Tensor:
     """For layers of views × cells × channels: all their means, then their maxima, then their spreads."""
     layers = [layer.float() for layer in layers]
     spreads = [layer.std(1, correction=int(layer.shape[1] > 1)) for layer in layers]
-    return torch.cat(
-        [*(layer.mean(1) for layer in layers), *(layer.amax(1) for layer in layers), *spreads], 1
-    )
+    return torch.cat([*(layer.mean(1) for layer in layers), *(layer.amax(1) for layer in layers), *spreads], 1)
 
 
 def _cpu_has_bfloat16() -> bool:

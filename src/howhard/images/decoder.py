@@ -112,14 +112,10 @@ def _from_array(array: np.ndarray, notes: list[str]) -> Image.Image:
     is_picture = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in channels)
     if not is_picture or array.size == 0 or array.dtype.kind not in "biuf":
         shape = f"{array.dtype} of shape {array.shape}"
-        raise ImageError(
-            "not_an_image", f"An array must be height × width, with 1, 3 or 4 channels, not {shape}."
-        )
+        raise ImageError("not_an_image", f"An array must be height × width, with 1, 3 or 4 channels, not {shape}.")
     if array.dtype.kind == "b":
         array = array.astype(np.float32)
-    holds_bytes = (
-        array.dtype.kind in "iu" and array.dtype != np.uint16 and 0 <= array.min() <= array.max() <= 255
-    )
+    holds_bytes = array.dtype.kind in "iu" and array.dtype != np.uint16 and 0 <= array.min() <= array.max() <= 255
     array = array.astype(np.uint8, copy=False) if holds_bytes else scale_to_bytes(array, notes)
     return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
 

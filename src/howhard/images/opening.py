@@ -61,9 +61,7 @@ def _not_an_image(start: bytes) -> ImageError:
     if not start:
         return ImageError("empty", "The file is empty.")
     if b"<html" in start.lower() or b"<!doctype html" in start.lower():
-        return ImageError(
-            "not_an_image", "The file is an HTML page, not an image; the download may have failed."
-        )
+        return ImageError("not_an_image", "The file is an HTML page, not an image; the download may have failed.")
     if start.startswith(b"version https://git-lfs"):
         return ImageError("not_an_image", "The file is a Git LFS pointer; run `git lfs pull`.")
     return ImageError("not_an_image", "The file is not an image in any supported format.")

@@ -11,6 +11,9 @@ from howhard.regression import unit_rows
 _FAMILIAR_SHARE = 0.992
 _MAX_COMPONENTS = 96
 _BLANK_RANGE = 12
+_MIN_CORRELATION = 0.12  # Between neighbouring samples. Noise has none.
+# An ordinary photograph of a new subject passes the threshold too, but not by as much as a page of text.
+_MARGIN, _SHAPELESS_MARGIN = 1.8, 0.85
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +30,15 @@ class Familiarity:
         explained = ((standard @ self.components) ** 2).sum(-1)
         return np.asarray((standard**2).sum(-1) - explained)
 
-    def is_unfamiliar(self, features: Floats) -> bool:
-        return bool(self.distance(features[None])[0] > self.threshold[0])
-
-
-def is_blank(image: Image.Image) -> bool:
-    """A network takes a blank frame for sky, which it knows well, so this looks at the pixels."""
-    samples = np.asarray(image.resize((32, 32), Image.Resampling.NEAREST)).reshape(-1, 3)
-    return bool(np.ptp(samples.T.copy(), axis=1).max() <= _BLANK_RANGE)
+    def is_unfamiliar(self, image: Image.Image, features: Floats) -> bool:
+        """A network takes a blank frame for sky and noise for gravel, so the pixels have a say too."""
+        samples = np.asarray(image.resize((32, 32), Image.Resampling.NEAREST).convert("L"), np.float32)
+        if np.ptp(samples) <= _BLANK_RANGE:
+            return True
+        samples -= samples.mean()
+        has_shapes = np.vdot(samples[1:], samples[:-1]) > _MIN_CORRELATION * np.vdot(samples, samples)
+        margin = _MARGIN if has_shapes else _SHAPELESS_MARGIN
+        return bool(self.distance(features[None])[0] > margin * self.threshold[0])
 
 
 def fit_familiarity(features: Floats, seed: int = 0) -> Familiarity:

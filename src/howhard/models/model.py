@@ -17,7 +17,7 @@ from howhard.images.decoder import Pixels, decode
 from howhard.limits import MAX_PIXELS
 from howhard.metrics import Floats
 from howhard.models.calibration import Calibration
-from howhard.models.familiarity import Familiarity, is_blank
+from howhard.models.familiarity import Familiarity
 from howhard.models.manifest import Description
 from howhard.regression import Regressor
 
@@ -82,7 +82,7 @@ class Model:
         if not math.isfinite(raw):
             raise ImageError("no_score", "The model gave no finite score for this image.")
         picture = pictures[max(pictures)]
-        is_unfamiliar = is_blank(picture.image) or self.familiarity.is_unfamiliar(features)
+        is_unfamiliar = self.familiarity.is_unfamiliar(picture.image, features)
         notes = picture.notes + ((UNFAMILIAR_NOTE,) if is_unfamiliar else ())
         heat_map = self._heat(outputs[0].get(CELLS), features) if heat else None
         return Prediction(*self.calibration.apply(raw), notes, features, heat_map, picture.image)

@@ -66,16 +66,10 @@ def _tau_chart(measures: Mapping[str, Measure]) -> str | None:
 def _trend_chart(table: pl.DataFrame, name: str) -> str:
     # Equal values share a step, so a count gets a step for each of its common values.
     step = (pl.col(name).rank("min") - 1) * _TREND_STEPS // pl.len()
-    quartiles = {
-        key: pl.col("score").quantile(q, "linear") for key, q in (("q1", 0.25), ("q2", 0.5), ("q3", 0.75))
-    }
-    steps = (
-        table.drop_nulls(name).group_by(step.alias("step")).agg(pl.col(name).median(), **quartiles).sort(name)
-    )
+    quartiles = {key: pl.col("score").quantile(q, "linear") for key, q in (("q1", 0.25), ("q2", 0.5), ("q3", 0.75))}
+    steps = table.drop_nulls(name).group_by(step.alias("step")).agg(pl.col(name).median(), **quartiles).sort(name)
     axes = new_chart(PROPERTIES[name], "score", height=3)
-    axes.fill_between(
-        steps[name], steps["q1"], steps["q3"], color=BLUE, alpha=0.12, label="middle half of images"
-    )
+    axes.fill_between(steps[name], steps["q1"], steps["q3"], color=BLUE, alpha=0.12, label="middle half of images")
     axes.plot(steps[name], steps["q2"], "o-", color=BLUE, label="median")
     axes.legend(frameon=False)
     return chart_uri(axes)

@@ -26,15 +26,11 @@ class Card:
 
 def page(table: ScoreTable) -> str:
     frame = table.frame
-    absent = [
-        pl.lit(None).alias(name) for name in ("percentile", "status", "note", "model") if name not in frame
-    ]
+    absent = [pl.lit(None).alias(name) for name in ("percentile", "status", "note", "model") if name not in frame]
     frame = frame.with_columns(absent)
     scored = frame.drop_nulls("score").sort("score", maintain_order=True)
     failed, noted = frame.filter(pl.col("score").is_null()), scored.drop_nulls("note")
-    galleries = {
-        title: list(thread_map(_card, part.iter_rows(named=True))) for title, part in _galleries(scored)
-    }
+    galleries = {title: list(thread_map(_card, part.iter_rows(named=True))) for title, part in _galleries(scored)}
     return render(
         "scores.html",
         scored=len(scored),
@@ -65,8 +61,7 @@ def _galleries(scored: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
 
 def _card(row: dict[str, Any]) -> Card:
     picture, heatmap = (
-        picture_uri(thumbnail(ref_from_id(name))) if name else None
-        for name in (row["image"], row.get("heatmap"))
+        picture_uri(thumbnail(ref_from_id(name))) if name else None for name in (row["image"], row.get("heatmap"))
     )
     return Card(row, picture, heatmap)
 

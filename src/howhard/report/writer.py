@@ -28,7 +28,5 @@ def write_report(result: object, path: StrPath) -> None:
     require_report_path(path)
     name = next((_PAGES[kind.__name__] for kind in type(result).__mro__ if kind.__name__ in _PAGES), None)
     if name is None:
-        raise UsageError(
-            f"There is no report for a {type(result).__name__}. There is for: {', '.join(_PAGES)}."
-        )
+        raise UsageError(f"There is no report for a {type(result).__name__}. There is for: {', '.join(_PAGES)}.")
     write_text(path, import_module(f"howhard.report.{name}").page(result))

@@ -14,9 +14,7 @@ _MAX_SIDE = 512
 _LEVELS = np.linspace(0, 1, 256)
 # Cold regions are dimmed, and hot ones glow from red to yellow.
 _STOPS = {0.0: (10, 15, 45, 130), 0.35: (90, 25, 110, 95), 0.7: (235, 70, 35, 115), 1.0: (255, 230, 70, 150)}
-_RAMP = np.array(
-    [np.interp(_LEVELS, list(_STOPS), channel) for channel in zip(*_STOPS.values(), strict=True)]
-)
+_RAMP = np.array([np.interp(_LEVELS, list(_STOPS), channel) for channel in zip(*_STOPS.values(), strict=True)])
 _PALETTE = _RAMP.T.astype(np.uint8).tobytes()
 
 

@@ -23,9 +23,7 @@ class Scorer:
 
     def __call__(self, ref: ImageRef) -> Row:
         try:
-            result = self.model.predict(
-                ref.load(), heat=self.heatmaps is not None, max_pixels=self.max_pixels
-            )
+            result = self.model.predict(ref.load(), heat=self.heatmaps is not None, max_pixels=self.max_pixels)
         except ImageError as error:
             return Row(image=ref.id, status=error.status, note=str(error), model=self.model.id)
         heatmap = None
