@@ -17,7 +17,7 @@ MAX_EXACT_ROWS = 6000
 NU = 0.5
 _FOLDS = 5
 _PENALTIES = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)  # Ridge's α, or 1 / C.
-_SVR_PENALTIES = (0.3, 1.0, 3.0, 10.0, 30.0, 100.0)  # Weaker ones take libsvm minutes to fit.
+_MAX_SVR_EFFORT = 20_000  # Rows × C. Beyond it, libsvm takes minutes.
 _DEFAULT_PENALTY = {"ridge": 1.0, "krr": 1.0, "svr": 10.0}
 _MAX_DEVIATIONS = 5
 _RBF_COMPONENTS, _RBF_LANDMARKS, _RBF_GAMMA, _RBF_WEIGHT = 64, 256, 0.5, 1.0
@@ -112,7 +112,8 @@ def fit_regressor(
     checked: Floats
     penalty, checked = _DEFAULT_PENALTY[method], np.zeros(0)
     if tune or cross_validate:
-        penalties = (_SVR_PENALTIES if method == "svr" else _PENALTIES) if tune else (penalty,)
+        weakest = len(sample) / _MAX_SVR_EFFORT if method == "svr" else 0
+        penalties = [each for each in _PENALTIES if each >= weakest] if tune else [penalty]
         penalty, checked = _best_penalty(gram, centred[sample], method, penalties, seed)
     weights: Floats
     if exact:
