@@ -25,7 +25,7 @@ def install(extra: str) -> Path:
         print(f"Installing howhard[{extra}] in {environment}. This happens once.", flush=True)
         if not any(commands.glob("pip*")):
             venv.create(environment, with_pip=True, symlinks=os.name != "nt")
-        pip = [str(commands / "python"), "-m", "pip", "install", "--quiet", "--no-compile"]
+        pip = [str(commands / "python"), "-m", "pip", "install", "--quiet"]
         subprocess.run([*pip, "--editable", f".[{extra}]"], cwd=ROOT, check=True)
         installed.write_bytes(project)
     return commands

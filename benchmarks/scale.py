@@ -65,11 +65,12 @@ def measure_rate(title: str, folder: Path, count: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", nargs="?", help="A folder of photographs. Default: the demo's.")
+    parser.add_argument("--sizes", type=int, nargs="+", default=_SIZES)
     parser.add_argument("--quick", action="store_true", help="A few dozen images.")
     arguments = parser.parse_args()
     refs = find_images(arguments.images or sample_photographs())
     images = [Path(ref.path).resolve() for ref in refs if isinstance(ref, FileRef)]
-    sizes = _QUICK_SIZES if arguments.quick else _SIZES
+    sizes = _QUICK_SIZES if arguments.quick else arguments.sizes
     smallest = sizes[0]
 
     print_header()

@@ -22,6 +22,6 @@ Report = Annotated[
 Seed = Annotated[int, typer.Option(min=0, help="Seed for every random choice.")]
 ScoresFile = Annotated[Path, typer.Option("--scores", metavar="FILE", help="A score table, human or predicted.")]
 Device = Annotated[str, typer.Option(help="Where PyTorch backbones run: auto, cpu, cuda or cuda:N.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Images in work at once. Default: one for each core.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Images in work at once. Default: enough for all cores.")]
 Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="fast, accurate, or a folder that train wrote.")]
 VggF = Annotated[Path | None, typer.Option(metavar="FILE.onnx", help="VGG-f itself, in place of the stand-in.")]

@@ -7,7 +7,7 @@ from pathlib import Path
 from howhard.files import StrPath
 from howhard.limits import MAX_PIXELS
 from howhard.models.folder import ModelChoice, load_model
-from howhard.parallel import thread_map
+from howhard.parallel import thread_map, usable_cores
 from howhard.progress import Progress, track
 from howhard.scoring.journal import journal_for
 from howhard.scoring.rows import Row, rows_to_frame
@@ -47,9 +47,9 @@ def score(
         return ScoreTable(frame, "the predicted scores", dict(skipped))
 
     if output is None:
-        return tabulate(thread_map(scorer, refs, workers))
+        return tabulate(thread_map(scorer, refs, _threads(workers)))
     with journal_for(Path(output)) as journal:
-        table = tabulate(journal.rows(scorer, refs, workers))
+        table = tabulate(journal.rows(scorer, refs, _threads(workers)))
         table.write(output)
     return table
 
@@ -65,7 +65,12 @@ def iter_scores(
 ) -> Iterator[Row]:
     """Like `score`, but yields each row in turn, in memory that does not grow. `images` may be endless."""
     scorer = _scorer(model, device, heatmaps, max_pixels)
-    return thread_map(scorer, find_images(images), workers)
+    return thread_map(scorer, find_images(images), _threads(workers))
+
+
+def _threads(workers: int | None) -> int:
+    """Spare threads keep the cores busy while one waits for a disk or for the interpreter's lock."""
+    return usable_cores() + 2 if workers is None else workers
 
 
 def _scorer(model: ModelChoice, device: str, heatmaps: StrPath | None, max_pixels: int) -> Scorer:
