@@ -33,7 +33,8 @@ def draw(points: dict[str, tuple[float, Estimate]], peer_rate: float) -> bytes:
     for name, (speed, tau) in points.items():
         colour = charts.BLUE if name.startswith("howhard") else charts.GREY
         axes.errorbar(speed, tau.value, [[tau.value - tau.low], [tau.high - tau.value]], fmt="o", color=colour)
-        axes.annotate(name, (speed, tau.value), (8, 0), textcoords="offset points", va="center", fontsize=9)
+        label = name.removesuffix(", by ν-SVR").removesuffix(" + ν-SVR")
+        axes.annotate(label, (speed, tau.high), (0, 5), textcoords="offset points", ha="center", fontsize=9)
     axes.axvline(peer_rate, color=charts.ORANGE, linestyle=":")
     axes.text(
         peer_rate * 1.1, 0.03, "CLIP-based peer's speed", color=charts.ORANGE, transform=axes.get_xaxis_transform()
