@@ -15,6 +15,8 @@ from howhard.progress import Progress
 from howhard.results import Result
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from howhard.tables.scores import ScoreTable
 
 FAILED = 1
@@ -37,6 +39,14 @@ def say(*messages: str) -> None:
 
 def print_json(result: "Result | ScoreTable") -> None:
     typer.echo(json.dumps(result.to_dict(), indent=2))
+
+
+def print_csv(frame: "pl.DataFrame") -> None:
+    """UTF-8 whatever the terminal's encoding, and a slice at a time so that no large table is held twice."""
+    from howhard.tables.writer import to_csv
+
+    for number, part in enumerate(frame.iter_slices() if frame.height else [frame]):
+        typer.echo(to_csv(part, header=number == 0).encode(), nl=False)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

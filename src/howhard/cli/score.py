@@ -11,7 +11,7 @@ import typer
 
 import howhard
 from howhard.cli import options
-from howhard.cli.output import SOME_INPUTS_FAILED, print_json, progress_bar, save_report, say
+from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, progress_bar, save_report, say
 from howhard.cli.score_summary import print_extremes, say_counts
 from howhard.errors import HowhardError, UsageError
 from howhard.limits import MAX_PIXELS
@@ -66,7 +66,7 @@ def score(
     elif sys.stdout.isatty():
         print_extremes(table)
     elif output is None:
-        _print_csv(table)
+        print_csv(table.frame)
     say_counts(table)
     if output:
         say(f"Scores: {output}")
@@ -111,10 +111,3 @@ def _with_standard_input(paths: list[str]) -> Iterator[str]:
         if not listed:
             raise HowhardError("Standard input held no paths.")
         yield from listed
-
-
-def _print_csv(table: "ScoreTable") -> None:
-    from howhard.tables.writer import to_csv
-
-    for number, part in enumerate(table.frame.iter_slices()):
-        typer.echo(to_csv(part, header=number == 0).encode(), nl=False)

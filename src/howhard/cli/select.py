@@ -6,7 +6,7 @@ import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, say
+from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, print_table, say
 from howhard.errors import UsageError, some_of
 
 if TYPE_CHECKING:
@@ -58,7 +58,6 @@ def select(
 ) -> None:
     """Pick the easiest or hardest images, or cut a set into buckets, stages or even splits."""
     from howhard.curation.export import require_new_output
-    from howhard.tables.writer import to_csv
 
     if output:
         require_new_output(output)
@@ -85,7 +84,7 @@ def select(
     elif output or sys.stdout.isatty():
         _print_summary(result, preview=not output)
     else:
-        sys.stdout.buffer.write(to_csv(result.table).encode())
+        print_csv(result.table)
     if output:
         say(f"Wrote {output}")
     if missing:

@@ -8,7 +8,7 @@ from typer import Option
 
 import howhard
 from howhard.cli import options
-from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, save_report, say
+from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, print_table, progress_bar, save_report, say
 from howhard.errors import UsageError
 from howhard.files import read_text
 from howhard.study.settings import Cleaning, Design
@@ -127,13 +127,12 @@ def serve(
 @study.command()
 def export(folder: _Folder, output: _Table = None) -> None:
     """Write a study's raw trials, under pseudonyms. With no -o, they go to standard output as CSV."""
-    from howhard.tables.writer import to_csv
 
     trials = howhard.study.export(folder, output)
     if output:
         say(f"{trials.height:,} trials from {trials['participant'].n_unique():,} people: {output}")
     else:
-        typer.echo(to_csv(trials).encode(), nl=False)
+        print_csv(trials)
 
 
 @study.command()
@@ -162,7 +161,6 @@ def score(
 ) -> None:
     """Clean trials into a score table, and measure how far people agree."""
     from howhard.study.trials import require_separate_output
-    from howhard.tables.writer import to_csv
 
     cleaning = Cleaning(
         max_time=max_time,
@@ -203,7 +201,7 @@ def score(
         _summarise(result)
     else:
         say(f"Kept {result.trials_kept:,} of {result.trials:,} answers. --json or -o shows what was removed.")
-        typer.echo(to_csv(result.table.frame).encode(), nl=False)
+        print_csv(result.table.frame)
 
 
 def _condition(text: str) -> tuple[str, str]:
