@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -16,6 +17,10 @@ from howhard.parallel import usable_cores
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 import openvino
+
+# OpenVINO's first call fills C++ statics and lets go of the interpreter's lock meanwhile. A second thread
+# then waits for them while it holds that lock, and both hang. So first calls take turns.
+_FIRST_CALL_TURN = threading.Lock()
 
 
 class OnnxNetwork:
@@ -42,6 +47,7 @@ class OnnxNetwork:
             raise HowhardError(f"{spec.source} cannot run on {spec.size} × {spec.size} RGB images.") from error
         self._names = [min(port.names, default=str(at)) for at, port in enumerate(self._compiled.outputs)]
         self._thread = threading.local()
+        self._has_run = False
 
     def __call__(self, views: np.ndarray) -> Arrays:
         if not self._takes_bytes:
@@ -54,9 +60,11 @@ class OnnxNetwork:
         return {name: np.concatenate([part[name] for part in parts])[: len(views)] for name in self._names}
 
     def _run(self, batch: np.ndarray) -> Arrays:
-        if not hasattr(self._thread, "request"):
-            self._thread.request = self._compiled.create_infer_request()
-        outputs = self._thread.request.infer(np.ascontiguousarray(batch), share_inputs=True).to_tuple()
+        with nullcontext() if self._has_run else _FIRST_CALL_TURN:
+            if not hasattr(self._thread, "request"):
+                self._thread.request = self._compiled.create_infer_request()
+            outputs = self._thread.request.infer(np.ascontiguousarray(batch), share_inputs=True).to_tuple()
+        self._has_run = True
         return {name: _arranged(name, output) for name, output in zip(self._names, outputs, strict=True)}
 
 
