@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howhard.errors import HowhardError
-from howhard.metrics import Floats, mean_squared_error, tau_estimate
+from howhard.metrics import mean_squared_error, tau_estimate
 from howhard.results import Result
-from howhard.tables.scores import Join, Scores, read_scores
+from howhard.tables.scores import Join, Scores, read_scores, require_order
 
 
 @dataclass(frozen=True)
@@ -32,15 +31,8 @@ def evaluate(predicted: Scores, human: Scores) -> Evaluation:
     join = predicted.join(human.frame["image"], f"the images in {human.source}")
     both = np.intersect1d(join.scored, own.scored)
     ours, theirs = join.scores[both], human.scores[both]
-    _require_order(ours, predicted.source)
-    _require_order(theirs, human.source)
+    require_order(ours, predicted.source)
+    require_order(theirs, human.source)
     tau = tau_estimate(ours, theirs)
     errors = mean_squared_error(ours, theirs), mean_squared_error(float(theirs.mean()), theirs)
     return Evaluation(tau.value, tau.low, tau.high, tau.n, (1 + tau.value) / 2, *errors, join)
-
-
-def _require_order(scores: Floats, source: str) -> None:
-    if len(scores) < 2:
-        raise HowhardError(f"τ needs at least 2 images with a score in both tables; found {len(scores)}.")
-    if np.ptp(scores) == 0:
-        raise HowhardError(f"The matched scores in {source} are all {scores[0]:g}, so they have no order.")

@@ -137,3 +137,13 @@ def read_scores(source: Scores) -> ScoreTable:
     table = read_table(source, _COLUMNS)
     frame = table.frame.with_columns(table.text("image"), *(table.numbers(c) for c in _NUMBER_COLUMNS if c in table))
     return ScoreTable(frame.cast({"n_answers": pl.Int64} if "n_answers" in table else {}), table.source)
+
+
+def require_order(scores: Floats, source: str, at_least: int = 2) -> None:
+    """Refuse matched scores that are too few, or too alike, to rank images or to learn from."""
+    if len(scores) < at_least:
+        raise HowhardError(
+            f"Too few images with a score in {source}: {len(scores)}, and at least {at_least} are needed."
+        )
+    if np.ptp(scores) == 0:
+        raise HowhardError(f"The matched scores in {source} are all {scores[0]:g}, so they have no order.")
