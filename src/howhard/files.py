@@ -13,22 +13,8 @@ from howhard.errors import HowhardError
 StrPath = str | os.PathLike[str]
 
 IMAGE_ENDINGS = frozenset(
-    {
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".mpo",
-        ".jp2",
-        ".j2k",
-        ".jpf",
-        ".jpx",
-        ".png",
-        ".apng",
-        ".gif",
-        ".bmp",
-    }
-    | {".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm"}
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".jp2", ".j2k", ".jpf", ".jpx", ".png", ".apng", ".gif"}
+    | {".bmp", ".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm"}
 )
 
 HEATMAP_SUFFIX = ".heat.jpg"
@@ -68,7 +54,9 @@ def decode_text(data: bytes, source: object) -> str:
     """Text in whichever encoding it was saved, with `\\n` line ends."""
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    # With DOS's code pages in the running, a lone é in a Windows file is taken for Θ.
+    era = chardet.EncodingEra.MODERN_WEB
+    encoding = chardet.detect(data, encoding_era=era, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
     if encoding is None:
         raise HowhardError(f"{source} is not a text file.")
     return data.decode(encoding, errors="replace").replace("\r\n", "\n").replace("\r", "\n")

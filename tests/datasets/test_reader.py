@@ -246,10 +246,42 @@ def test_class_folders(tree, level):
     assert not is_annotated_dataset(root)
 
 
-def test_labels_that_look_alike(tree):
-    dataset = read_dataset(tree({"t.csv": "image,label\na,caf\u00e9\nb,cafe\u0301\nc,A\nd,a\n"}) / "t.csv")
-    assert dataset.classes == ("A", "a", "caf\u00e9")
-    assert "kept apart (2): A, a" in dataset.notes[0]
+def test_typed_labels_take_their_commonest_spelling(tree, voc_xml):
+    labels = ["Cat", "cat ", "cat", "caf\u00e9", "cafe\u0301"]
+    table = "image,label\n" + "".join(f"{at},{label}\n" for at, label in enumerate(labels))
+    root = tree({"t.csv": table, "voc/a.xml": voc_xml(*((label, (0, 0, 9, 9)) for label in labels))})
+    for dataset in (read_dataset(root / "t.csv"), read_dataset(root / "voc")):
+        assert dataset.objects["label"].to_list() == ["cat"] * 3 + ["caf\u00e9"] * 2
+        assert dataset.notes == ("Classes that differ only in case or spacing were read as one: 'Cat' as 'cat'.",)
+
+
+def test_a_subset_of_a_table_in_any_case(tree):
+    file = tree({"t.csv": "image,label,split\na,x,Train\nb,x,val\nc,x,train\n"}) / "t.csv"
+    assert read_dataset(file, subset="train").images["image"].to_list() == ["a", "c"]
+
+
+@pytest.mark.parametrize("table", ["a.jpg,cat\nb.jpg,average\n", "label,image\ncat,a.jpg\naverage,b.jpg\n"])
+def test_a_label_table_loses_neither_its_first_row_nor_its_last(tree, table):
+    objects = read_dataset(tree({"t.csv": table}) / "t.csv").objects
+    assert objects.select("image", "label").rows() == [("a.jpg", "cat"), ("b.jpg", "average")]
+
+
+def test_voc_saved_on_windows_with_a_list_of_file_names(tree, voc_xml):
+    xml = voc_xml(("caf\u00e9", (0, 0, 9, 9))).encode("cp1252")
+    files = {f"Annotations/{name}.xml": xml for name in ("a", "b", "b 1")}
+    dataset = read_dataset(tree(files | {"ImageSets/Main/val.txt": "a.jpg\nb 1\n"}), subset="val")
+    assert (dataset.images["image"].to_list(), dataset.classes) == (["a", "b 1"], ("caf\u00e9",))
+
+
+def test_coco_with_nan_in_a_field_that_is_not_needed(tree, coco):
+    coco["annotations"][0]["area"] = float("nan")
+    assert boxes(read_dataset(tree({"x.json": coco}) / "x.json"))[0] == [0.1, 0.2, 0.5, 0.6]
+
+
+def test_yolo_endings_in_capitals_and_a_blank_name(tree):
+    labels = "0 .5 .5 .2 .2\n1 .5 .5 .2 .2"
+    dataset = read_dataset(tree({"classes.TXT": "cat\n\ndog", "images/a.JPG": (9, 9), "labels/a.TXT": labels}))
+    assert (len(dataset), dataset.objects["label"].to_list()) == (1, ["cat", "1"])
 
 
 def test_label_table(tree):
@@ -265,6 +297,7 @@ def test_label_table(tree):
     [
         ({"a.jpg": (4, 4)}, "", "not an annotated dataset"),
         ({"a.jpg": (4, 4)}, "b", "does not exist"),
+        ({"t.jsonl": {"image": "a", "label": ["cat", "dog"]}}, "t.jsonl", "is a list. Give each label a row"),
         ({"x.json": "{"}, "x.json", "not readable JSON"),
         ({"x.json": {"images": []}}, "x.json", "lists no images"),
         ({"x.yaml": "train: ["}, "x.yaml", "not readable YAML"),

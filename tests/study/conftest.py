@@ -43,4 +43,5 @@ def served():
     yield start
     for serving, thread in running:
         serving.stop()
-        thread.join()
+        thread.join(timeout=60)
+        assert not thread.is_alive()

@@ -49,7 +49,8 @@ def see_picture(page):
     expect(page.locator("#picture")).to_be_hidden()
     page.keyboard.press("Space")
     wait_for(page, "picture")
-    page.evaluate("() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    # The clock starts one frame after the picture is drawn. Unlike `evaluate`, this wait has a time limit.
+    page.wait_for_function("() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
 
 def answer_rightly(page, study):

@@ -25,6 +25,8 @@ def scores(result):
         ("participant,image,correct,rt_s", "{who},{image},1,{s}"),
         ("Subject;Stimulus;Correct;RT", "{who};{image};TRUE;{s},0"),
         ("participant,image,rt", "{who},{image},{ms}"),
+        ("participant;image;rt;correct", "{who};{image};{s};WAHR"),
+        ("participant,image,rt,correct", "{who},{image},{s},1.000e+00"),
         ("participant\timage\tRT (ms)\tcorrect", "{who}\t{image}\t{ms}\ttrue"),
         ("image,key_resp.corr,key_resp.rt,participant,", "{image},1,[{s}.0],{who},"),
     ],
@@ -89,6 +91,12 @@ def test_ids_that_look_alike(tmp_path):
     result = howhard.study.score(write(tmp_path / "log.csv", "participant,image,rt", "{who},{image},{s}", rows))
     assert result.people == 4
     assert result.notes[0] == "These participant ids look alike, but were taken to differ: 'B', 'b'."
+
+
+def test_one_image_as_windows_and_macos_write_it(tmp_path):
+    rows = [(who, ("d/caf\u00e9" if who == "0" else "d\\cafe\u0301") + image, time) for who, image, time in ROWS]
+    result = howhard.study.score(write(tmp_path / "log.csv", "participant,image,rt", "{who},{image},{s}", rows))
+    assert scores(result) == [(f"d/caf\u00e9{image}", score) for image, score in SCORES]
 
 
 def test_a_bad_time_names_its_line(tmp_path):

@@ -121,6 +121,18 @@ def test_breaks_and_the_way_out(make_study, opened):
     assert take_part(study, "a&b").redirect == "https://example.org/done?id=a%26b&cc=C1"
 
 
+def test_an_erasure_that_a_reader_holds_up_is_not_called_done(make_study, opened):
+    plan = make_study()
+    study, reader = opened(plan), opened(plan)
+    study.db.executescript("PRAGMA journal_mode = WAL; PRAGMA busy_timeout = 0")
+    take_part(study, "a", trials=2)
+    reader.db.execute("BEGIN")
+    reader.db.execute("SELECT * FROM trials").fetchall()
+    with pytest.raises(RefusalError, match="not yet overwritten"):
+        overview.delete_participant(study, 1)
+    assert howhard.study.export(plan.folder).is_empty()
+
+
 def test_a_rush_of_arrivals_is_slowed(make_study, opened, monkeypatch):
     monkeypatch.setattr(participants, "MAX_JOINS_A_MINUTE", 1)
     study = opened(make_study())

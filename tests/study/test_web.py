@@ -3,8 +3,8 @@ from urllib.parse import urlsplit
 import pytest
 
 import howhard
-from benchmarks.study_load import measure
-from benchmarks.study_setup import Client
+from benchmarks.study_setup import Client, server_process
+from howhard.study.web import MAX_BODY_BYTES
 
 ANSWER = {"response": True, "rt_ms": 640.5}
 
@@ -56,7 +56,7 @@ def test_bad_requests_are_refused_and_store_nothing(site):
     malformed = [b"", b"\xff", b"[" * 4000, b'{"response": true, "rt_ms": NaN}', {}, {"response": True}]
     malformed += [ANSWER | change for change in ({"rt_ms": -1}, {"interruption": "hidden"}, {"other": 1})]
     assert [answer(client, 0, body)[0] for body in malformed] == [400] * len(malformed)
-    assert answer(client, 0, b" " * 100_000)[0] == 413
+    assert answer(client, 0, b" " * (MAX_BODY_BYTES + 1))[0] == 413
     assert answer(client, 10**30)[0] == 422
     assert Client(serving.participant_url).send("POST", "/api/join", {"participant": "x" * 201})[0] == 400
     assert howhard.study.export(folder).is_empty()
@@ -87,8 +87,15 @@ def test_a_busy_port_is_explained(site, run):
     assert "Cannot listen on 127.0.0.1" in outcome.err
 
 
-def test_killing_the_server_loses_and_doubles_nothing(tmp_path):
-    figures = measure(tmp_path, people=4, period=0.1, seconds=0.5)
-    assert figures["Answers before the kill"] > 0
-    assert figures["Requests retried"] > 0
-    assert (figures["Lost"], figures["Doubled"]) == (0, 0)
+def test_killing_the_server_loses_and_doubles_nothing(make_study):
+    folder = make_study().folder
+    with server_process(folder) as (_, url):
+        client = Client(url)
+        client.send("POST", "/api/join", {})
+        assert [answer(client, at, ANSWER | {"rt_ms": 100 + at})[0] for at in (0, 1)] == [200, 200]
+        client.send("POST", "/api/trials/2/start")
+    with server_process(folder) as (_, url):
+        client = Client(url, client.token)
+        for at in (1, 2):
+            assert client.send("POST", f"/api/trials/{at}/answer", ANSWER | {"rt_ms": 200 + at})[0] == 200
+    assert howhard.study.export(folder)["rt_s"].to_list() == [0.1, 0.101, 0.202]

@@ -17,6 +17,7 @@ from howhard.tables.matching import match_names
         (["shard.tar::7.jpg"], ["7"], [0]),
         (["img.v1", "img.v2"], ["img.v2.jpg", "img.v1.jpg"], [1, 0]),
         (["b", "a", "b"], ["a.jpg", "b.jpg"], [1, 0, 1]),
+        (["at 9\u202fAM.png", "b.jpg "], ["b.jpg", "at 9 AM.png"], [1, 0]),
         (["123"], ["000123"], [-1]),
     ],
 )

@@ -24,6 +24,8 @@ def read(tmp_path, content, name="s[1].csv"):
         EUROPEAN,
         EUROPEAN.partition("\n")[2],
         "sep=;\n" + EUROPEAN,
+        "sep=,\n" + BODY,
+        "Exported,2024-03-14\n" + CLEAN,
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("\n", "\r\n"),
@@ -57,6 +59,9 @@ def test_a_table_as_people_save_it_gives_the_clean_rows(tmp_path, content):
         ("image,score\na,inf\n", "line 2.*finite"),
         ("image,score\na,1\nb,3,5\n", "line 3: more than 2 cells"),
         ("image,score\n,1\n", "line 2.*is empty"),
+        ('{"image": "", "score": 1}', "line 1.*is empty"),
+        ('image,score\na,1\n5" nail.jpg,1\nb,2\n7" nail.jpg,3\n', 'line 3: a lone "'),
+        ("a.jpg,#DIV/0!\nb.jpg,2\n", "line 1.*not a finite number"),
         ('image,score\na,"1,234"\nb,812\n', "decimal or thousands"),
         ("image;score\na;1,5\nb;2.5\n", "one decimal mark"),
         ("image,score\na\0,1\n" + "b,2\n" * 500, "NUL|not a text file"),
@@ -76,11 +81,25 @@ def test_a_bad_table_is_refused_by_name_and_cause(tmp_path, content, message):
         ("image;score\na;3,725\nb;2,682\n", [3.725, 2.682]),
         ("image,score\na,−1.5\nb,NA\n", [-1.5, None]),
         ("a,\nb,2\n", [None, 2]),
+        ("a,NaN\nb,2\n", [None, 2]),
+        ("a.jpg 3.5\nb.jpg 2\n", [3.5, 2]),
+        ("image;score\na;12,5 %\nb;0,5\n", [0.125, 0.5]),
+        ("group,image,score\nlow,a,1\naverage,b,2\n", [1, 2]),
+        ("group,image,score\nlow,a,1\nAverage,,1\n", [1]),
         ('{"image": "a \\" NaN", "score": NaN}\n{"image": "b", "score": 2}', [None, 2]),
     ],
 )
 def test_numbers_mean_what_their_column_shows(tmp_path, content, scores):
     assert read(tmp_path, content).frame["score"].to_list() == scores
+
+
+def test_a_file_name_is_preferred_to_a_row_id(tmp_path):
+    assert read(tmp_path, "image_id,file_name,score\n1,a.jpg,2\n").images == ["a.jpg"]
+
+
+def test_lists_in_cells_are_refused():
+    with pytest.raises(HowhardError, match="several values in each cell of 'score'"):
+        read_scores(pl.DataFrame({"image": ["a"], "score": [[1, 2]]}))
 
 
 def test_version_1_of_the_score_table_opens_whole_and_keeps_unknown_columns(tmp_path):

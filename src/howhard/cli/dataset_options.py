@@ -6,8 +6,6 @@ from typing import Annotated
 
 import typer
 
-from howhard.errors import UsageError
-
 
 class MetricName(StrEnum):
     map = "map"
@@ -31,6 +29,4 @@ def check_table_output(output: Path | None, *inputs: Path | None) -> None:
     from howhard.tables.writer import require_table_path
 
     if output:
-        require_table_path(output)
-        if output.exists() and any(path and path.exists() and path.samefile(output) for path in inputs):
-            raise UsageError(f"{output} is one of the inputs. Choose another name for the output.")
+        require_table_path(output, filter(None, inputs))

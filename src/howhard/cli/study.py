@@ -127,7 +127,6 @@ def serve(
 @study.command()
 def export(folder: _Folder, output: _Table = None) -> None:
     """Write a study's raw trials, under pseudonyms. With no -o, they go to standard output as CSV."""
-
     trials = howhard.study.export(folder, output)
     if output:
         say(f"{trials.height:,} trials from {trials['participant'].n_unique():,} people: {output}")

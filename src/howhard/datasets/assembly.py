@@ -11,6 +11,7 @@ import polars as pl
 from howhard.datasets.dataset import CORNERS
 from howhard.errors import HowhardError, ImageError, some_of
 from howhard.images.decoder import upright_size
+from howhard.tables.spelling import one_spelling_each
 
 MAX_OVERHANG = 0.25
 """How far a true box may pass the image's edge, as a share of the image's side, and still be clipped."""
@@ -56,6 +57,12 @@ def flag_from(text: str) -> bool | None:
     """Sets converted from other formats grade their flags, as 0.3 or 2. Any grade above 0 is true."""
     word = text.strip().lower()
     return _FLAG_WORDS[word] if word in _FLAG_WORDS else finite_number(text) > 0
+
+
+def with_merged_labels(objects: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """For formats in which a label is typed anew for each object, and so may be typed in several ways."""
+    labels, notes = one_spelling_each(objects["label"])
+    return objects.with_columns(labels), notes
 
 
 def told_apart(names: dict[Key, str]) -> dict[Key, str]:

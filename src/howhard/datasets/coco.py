@@ -14,6 +14,8 @@ from howhard.datasets import assembly, listing
 from howhard.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
 from howhard.errors import HowhardError, some_of
 from howhard.files import StrPath, read_text
+from howhard.tables.json_text import nan_as_null
+from howhard.tables.spelling import tidy
 
 Id = int | str
 Shape = TypeVar("Shape")
@@ -69,12 +71,10 @@ class Document(msgspec.Struct):
         return [i.file_name or "/".join((i.coco_url or str(i.id)).split("/")[-2:]) for i in self.images]
 
     def labels(self) -> dict[str, str]:
-        names = {str(c.id): str(c.id if c.name in (None, "") else c.name) for c in self.categories}
+        names = {str(c.id): tidy(str(c.id if c.name in (None, "") else c.name)) for c in self.categories}
         # Roboflow adds an unused parent category, which often has the name of a real one.
-        used, last = (
-            {str(a.category_id) for a in self.annotations},
-            {name: key for key, name in names.items()},
-        )
+        used = {str(a.category_id) for a in self.annotations}
+        last = {name: key for key, name in names.items()}
         taken = {names.get(key) for key in used}
         kept = {key: name for key, name in names.items() if key in used or (name not in taken and last[name] == key)}
         return assembly.told_apart(kept)
@@ -82,7 +82,7 @@ class Document(msgspec.Struct):
 
 def read_json(file: StrPath, shape: type[Shape]) -> Shape:
     try:
-        return msgspec.json.decode(read_text(file), type=shape, strict=False)
+        return msgspec.json.decode(nan_as_null(read_text(file)), type=shape, strict=False)
     except msgspec.ValidationError as error:
         raise HowhardError(f"{file} is not in the COCO format: {error}.") from error
     except (msgspec.DecodeError, RecursionError) as error:
@@ -109,14 +109,22 @@ def read_coco(source: Path, files: Sequence[Path], images: Path | None, subset: 
     if (repeated := table["image"].is_duplicated()).any():
         twice = some_of(table["image"].filter(repeated).unique(maintain_order=True))
         raise HowhardError(f"{source} lists {twice} more than once. Give a file that names each once.")
-    numbers: dict[str, int] = {}
-    for part in parts:
-        for label, number in zip(part.classes, part.class_ids, strict=True):
-            taken = set(numbers.values())
-            numbers.setdefault(label, next(free for free in count(number) if free not in taken))
+    numbers = _class_numbers(parts)
     objects = pl.concat(part.objects for part in parts)
     notes = tuple(note for part in parts for note in part.notes)
     return Dataset("coco", source, tuple(numbers), tuple(numbers.values()), table, objects, notes)
+
+
+def _class_numbers(parts: Sequence[Dataset]) -> dict[str, int]:
+    """Each class keeps its number, unless an earlier file gave that to another class."""
+    numbers: dict[str, int] = {}
+    taken: set[int] = set()
+    for part in parts:
+        for label, number in zip(part.classes, part.class_ids, strict=True):
+            if label not in numbers:
+                numbers[label] = next(free for free in count(number) if free not in taken)
+                taken.add(numbers[label])
+    return numbers
 
 
 def annotation_frame(annotations: Sequence[Annotation], file: StrPath) -> pl.DataFrame:

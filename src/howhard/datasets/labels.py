@@ -1,6 +1,5 @@
 """Image-level labels: a folder for each class, or a table of `image,label`."""
 
-from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -9,9 +8,10 @@ from howhard.datasets import assembly, listing
 from howhard.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
 from howhard.errors import HowhardError
 from howhard.files import is_image_name
-from howhard.tables.cells import column_key
+from howhard.tables.matching import one_name_each
 from howhard.tables.reader import Columns, read_table
 from howhard.tables.scores import IMAGE_COLUMN_NAMES
+from howhard.tables.spelling import spelling_key
 
 _SUBSET_FOLDERS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 _TRUE_NAMES = ("label", "class", "class_name", "category", "labels", "target")
@@ -33,27 +33,26 @@ def read_class_folders(root: Path, subset: str | None) -> Dataset:
             f"{root} is not an annotated dataset: it holds no VOC XML, COCO JSON or YOLO labels, and no "
             "folder of images for each class."
         )
-    objects = pl.DataFrame(rows, ["image", "label"], orient="row")
+    objects, notes = assembly.with_merged_labels(pl.DataFrame(rows, ["image", "label"], orient="row"))
     loose = ["/".join(parts) for parts in names if len(parts) <= depth + 1]
-    notes = assembly.counted(loose, "Images in no class's folder, left out")
+    notes += assembly.counted(loose, "Images in no class's folder, left out")
     return _labelled("folders", root, objects.select("image", path="image"), objects, notes)
 
 
 def read_label_table(file: Path, images: Path | None, subset: str | None) -> Dataset:
     """A row for each label of an image. An empty label means that the image has none."""
-    rows = label_rows(file, predicted=False)
+    rows, notes = assembly.with_merged_labels(label_rows(file, predicted=False))
     if subset:
         known = rows["split"].drop_nulls().unique().sort().to_list() if "split" in rows.columns else []
-        if subset not in known:
+        if not (spellings := [name for name in known if spelling_key(name) == spelling_key(subset)]):
             raise listing.unknown_subset(subset, file, known)
-        rows = rows.filter(split=subset)
+        rows = rows.filter(pl.col("split").is_in(spellings))
     names = rows["image"].unique(maintain_order=True)
     folders = [images] if images else [file.parent, file.parent / "images", file.with_suffix(""), Path()]
     paths = pl.Series("path", listing.locate_images(names.to_list(), folders, images), pl.String)
     objects = rows.drop_nulls("label").unique(["image", "label"], keep="first", maintain_order=True)
-    return _labelled(
-        "table", file, pl.DataFrame([names, paths]).with_columns(annotation=pl.lit(str(file))), objects, []
-    )
+    table = pl.DataFrame([names, paths]).with_columns(annotation=pl.lit(str(file)))
+    return _labelled("table", file, table, objects, notes)
 
 
 def label_rows(file: Path, *, predicted: bool) -> pl.DataFrame:
@@ -62,11 +61,11 @@ def label_rows(file: Path, *, predicted: bool) -> pl.DataFrame:
     first, *others = (*_PREDICTED_NAMES, *_TRUE_NAMES) if predicted else _TRUE_NAMES
     optional = {"confidence": ("conf", "probability", "prob", "score")} if predicted else {"split": ("subset",)}
     table = read_table(file, Columns({"image": IMAGE_COLUMN_NAMES, first: others}, optional, headerless=True))
-    if table.frame[first].dtype.is_nested():
-        raise HowhardError(f"{file} has several labels in one cell. Give each label a row of its own.")
     # A data frame with a gap in it saves class 3 as 3.0.
-    labels = table.frame[first].cast(pl.String).str.normalize("NFC").str.replace(r"^(\d+)\.0$", "$1").alias("label")
-    columns = [table.text("image"), labels]
+    labels = table.frame[first].cast(pl.String).str.replace(r"^(\d+)\.0$", "$1").alias("label")
+    if (listed := labels.str.contains(r"""^\[(['"\d].*)?\]$""")).any():
+        table.reject(first, listed, "is a list. Give each label a row of its own")
+    columns = [one_name_each(table.text("image")), labels]
     if predicted and "confidence" in table:
         columns.append(table.numbers("confidence"))
     if not predicted and "split" in table:
@@ -76,9 +75,5 @@ def label_rows(file: Path, *, predicted: bool) -> pl.DataFrame:
 
 def _labelled(kind: str, source: Path, images: pl.DataFrame, objects: pl.DataFrame, notes: list[str]) -> Dataset:
     classes = tuple(objects["label"].unique().sort())
-    # They may be two classes, as in a set of letters, so they are not merged.
-    keys = Counter(map(column_key, classes))
-    alike = [name for name in classes if keys[column_key(name)] > 1]
-    notes = notes + assembly.counted(alike, "Labels that differ only in case or punctuation, kept apart")
     images, objects = assembly.completed(images, IMAGE_SCHEMA), assembly.completed(objects, OBJECT_SCHEMA)
     return Dataset(kind, source, classes, tuple(range(len(classes))), images, objects, tuple(notes))

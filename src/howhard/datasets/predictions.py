@@ -13,8 +13,8 @@ from howhard.datasets.labels import label_rows
 from howhard.datasets.yolo_labels import is_label_name, names_in, read_labels
 from howhard.errors import HowhardError, some_of
 from howhard.files import StrPath
-from howhard.tables.cells import column_key
 from howhard.tables.matching import match_names
+from howhard.tables.spelling import spelling_key, tidy
 
 
 def read_predictions(source: StrPath | Dataset, truth: Dataset) -> Dataset:
@@ -132,10 +132,9 @@ def _finished(
     truth: Dataset, kind: str, source: Path, objects: pl.DataFrame, images: pl.DataFrame, notes: list[str]
 ) -> Dataset:
     used = objects["label"].unique().sort().to_list()
-    # Only words are matched loosely: a label of -1 is not class 1.
-    spellings = {column_key(name): name for name in truth.classes if any(map(str.isalpha, name))}
+    spellings = {spelling_key(name): name for name in truth.classes}
     known = set(truth.classes)
-    labels = {name: name if name in known else spellings.get(column_key(name), name) for name in used}
+    labels = {name: name if name in known else spellings.get(spelling_key(name), tidy(name)) for name in used}
     numbers = dict(zip(map(str, truth.class_ids), truth.classes, strict=True))
     if used and set(labels.values()).isdisjoint(truth.classes):
         if not set(used) <= numbers.keys():

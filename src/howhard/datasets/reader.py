@@ -27,7 +27,7 @@ def read_dataset(path: StrPath | Dataset, *, images: StrPath | None = None, subs
         raise HowhardError(f"{folder} is not a folder of images.")
     dataset = _read(source, folder, subset)
     if not len(dataset):
-        raise HowhardError(f"{source} lists no images.")
+        raise HowhardError(f"{source} lists no images{f' in {subset!r}' if subset else ''}.")
     if folder and dataset.images["path"].is_null().all():
         names = some_of(dataset.images["image"].head(2))
         raise HowhardError(f"{folder} holds none of the images of {source}, which are named like {names}.")

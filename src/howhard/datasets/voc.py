@@ -6,20 +6,22 @@ from pathlib import Path
 from typing import Any, TypeVar
 from xml.etree import ElementTree
 
+import numpy as np
 import polars as pl
 
 from howhard.datasets import assembly, listing
 from howhard.datasets.assembly import finite_number, flag_from
-from howhard.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
+from howhard.datasets.dataset import CORNERS, IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
 from howhard.errors import HowhardError, some_of
 from howhard.files import read_text
+from howhard.tables.matching import match_names
 
 Value = TypeVar("Value")
 
 _IMAGE_FOLDERS = ("JPEGImages", "images", "Images")
 _CORNER_TAGS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = ("truncated", "occluded", "difficult")
-_OBJECT_COLUMNS = {name: OBJECT_SCHEMA[name] for name in OBJECT_SCHEMA.names()[:9]}
+_OBJECT_COLUMNS = {name: OBJECT_SCHEMA[name] for name in ("image", "label", *CORNERS, *_FLAGS)}
 
 
 def read_voc(source: Path, folders: Sequence[Path], images: Path | None, subset: str | None) -> Dataset:
@@ -36,8 +38,9 @@ def read_voc(source: Path, folders: Sequence[Path], images: Path | None, subset:
     table = assembly.with_sizes(table)
     objects = assembly.as_fractions(pl.DataFrame(rows, _OBJECT_COLUMNS, orient="row"), table)
     objects, repairs = assembly.checked_boxes(objects, lambda row: _place(*places[row]))
+    objects, merges = assembly.with_merged_labels(objects)
     classes = tuple(objects["label"].unique().sort())
-    notes = (*(note for _, notes in listed for note in notes), *assembly.unsized_note(table), *repairs)
+    notes = (*(note for _, notes in listed for note in notes), *assembly.unsized_note(table), *repairs, *merges)
     class_ids = tuple(range(1, len(classes) + 1))
     return Dataset("voc", source, classes, class_ids, table, assembly.completed(objects, OBJECT_SCHEMA), notes)
 
@@ -64,8 +67,10 @@ def _list_images(
         return table.filter(pl.col("record").str.starts_with(f"{subset}/")), []
     if subset:
         wanted = _subset_ids(folder.parent, subset)
-        absent = assembly.counted(sorted(wanted - set(ids)), f"Images of {subset!r} with no XML file, left out")
-        return table.filter(pl.col("record").is_in(wanted)), absent
+        at = match_names(wanted, ids)
+        absent = [name for name, row in zip(wanted, at, strict=True) if row < 0]
+        notes = assembly.counted(absent, f"Images of {subset!r} with no XML file, left out")
+        return table[np.unique(at[at >= 0])], notes
     return table, assembly.counted(sorted(set(found) - set(paths)), "Images with no XML file, left out")
 
 
@@ -76,13 +81,14 @@ def _image_folder(annotations: Path) -> Path:
     return annotations
 
 
-def _subset_ids(root: Path, subset: str) -> set[str]:
+def _subset_ids(root: Path, subset: str) -> list[str]:
     lists = {file.stem: file for file in listing.files_in(root / "ImageSets" / "Main", listing.ending(".txt"))}
     if subset not in lists:
         raise listing.unknown_subset(subset, root, sorted(lists, key=lambda name: ("_" in name, name)))
+    lines = sorted({line.strip() for line in read_text(lists[subset]).splitlines()} - {""})
     # A class's own list marks each image 1, 0 (only difficult objects) or -1 (absent).
-    lines = (line.strip() for line in read_text(lists[subset]).splitlines())
-    return {re.sub(r"\s+[01]$", "", line) for line in lines if line and not re.search(r"\s-1$", line)}
+    marked = [found for line in lines if (found := re.fullmatch(r"(.*\S)\s+(-1|0|1)", line))]
+    return [found[1] for found in marked if found[2] != "-1"] if len(marked) == len(lines) else lines
 
 
 def _read_file(file: str) -> tuple[tuple[float | None, float | None], list[tuple[Any, ...]]]:

@@ -81,18 +81,19 @@ def label_files_for(image: str) -> tuple[str, str]:
 
 
 def _in_folder(folder: Path) -> list[_Entry]:
+    # Each file is kept under the path that it is looked for by, as its own ending may be in capitals.
     labels = {
-        listing.inside(home, name): listing.without_ending(name)
+        listing.inside(home, listing.without_ending(name) + ".txt"): (listing.inside(home, name), name)
         for home in dict.fromkeys([folder, Path(_labels_twin(str(folder)))])
         for name in listing.files_under(home, is_label_name)
     }
     entries: list[_Entry] = [
-        (path, path, next((file for file in label_files_for(path) if file in labels), None))
+        (path, path, next((labels[file][0] for file in label_files_for(path) if file in labels), None))
         for path in listing.images_under(folder)
     ]
     used = {label for _, _, label in entries}
-    orphans = ((file, stem) for file, stem in labels.items() if file not in used and stem not in SUBSETS)
-    return entries + [(listing.inside(folder, stem), None, file) for file, stem in orphans]
+    orphans = ((file, listing.without_ending(name)) for file, name in labels.values() if file not in used)
+    return entries + [(listing.inside(folder, stem), None, file) for file, stem in orphans if stem not in SUBSETS]
 
 
 def _listed(written: str, roots: list[Path]) -> _Entry:

@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from howhard.datasets import listing
-from howhard.datasets.yolo_labels import names_in, read_names
+from howhard.datasets.yolo_labels import class_names, names_in, read_names
 from howhard.errors import HowhardError
 from howhard.files import read_text
 
@@ -75,7 +75,8 @@ def _from_yaml(file: Path) -> Config:
         # Every value stays text: a class may be called `no` or `01`.
         settings = yaml.load(read_text(file), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
-        raise HowhardError(f"{file} is not readable YAML: {' '.join(str(error).split())}") from error
+        problem = " ".join(str(error).split()).replace('in "<unicode string>",', "at")
+        raise HowhardError(f"{file} is not readable YAML: {problem}") from error
     settings = settings if isinstance(settings, dict) else {}
     subsets, home = _subsets(settings, file), settings.get("path")
     homes = (listing.inside(file.parent, f) for f in (home, f"../datasets/{home}")) if isinstance(home, str) else ()
@@ -84,8 +85,7 @@ def _from_yaml(file: Path) -> Config:
         names = settings.get("names") or {}
         if isinstance(names, str):
             names = read_names(file.parent / names)
-        numbered = enumerate(names) if isinstance(names, list) else names.items()
-        classes = {int(number): name.strip() for number, name in numbered}
+        classes = class_names(enumerate(names) if isinstance(names, list) else names.items())
         pose = {key: list(map(int, settings[key])) for key in ("kpt_shape", "flip_idx") if settings.get(key)}
         if len(pose.get("kpt_shape", (0, 0))) != 2:
             raise ValueError

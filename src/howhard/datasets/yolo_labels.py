@@ -5,13 +5,14 @@ from pathlib import Path
 
 import polars as pl
 
+from howhard.datasets import listing
 from howhard.datasets.assembly import Place, finite_number
 from howhard.datasets.dataset import CORNERS
-from howhard.errors import HowhardError
+from howhard.errors import HowhardError, some_of
 from howhard.files import read_text
+from howhard.tables.spelling import tidy
 
-NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-
+_NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _MAX_CLASS_NUMBER = 1_000_000
 _COLUMNS = pl.Schema(
     {"image": pl.String, "number": pl.Int64}
@@ -21,17 +22,25 @@ _COLUMNS = pl.Schema(
 
 
 def is_label_name(name: str) -> bool:
-    return name.lower().endswith(".txt") and name not in NAME_FILES and not name.startswith("README")
+    name = name.lower()
+    return name.endswith(".txt") and name not in _NAME_FILES and not name.startswith("readme")
+
+
+def class_names(numbered: Iterable[tuple[int | str, str]]) -> dict[int, str]:
+    """A class whose name is blank is called by its number."""
+    return {int(number): tidy(name) or str(number) for number, name in numbered}
 
 
 def read_names(file: Path) -> dict[int, str]:
-    return dict(enumerate(line.strip() for line in read_text(file).strip().splitlines()))
+    return class_names(enumerate(read_text(file).strip().splitlines()))
 
 
 def names_in(folders: Iterable[Path]) -> dict[int, str]:
     """Class names from the first of the usual files that is there; empty if none is."""
-    files = (folder / name for folder in folders for name in NAME_FILES)
-    return next((read_names(file) for file in files if file.is_file()), {})
+    for folder in folders:
+        if files := listing.files_in(folder, lambda name: name.lower() in _NAME_FILES):
+            return read_names(min(files, key=lambda file: _NAME_FILES.index(file.name.lower())))
+    return {}
 
 
 def read_labels(
@@ -57,7 +66,7 @@ def _class_number(number: float, names: dict[int, str]) -> int:
     if not (number.is_integer() and 0 <= number <= _MAX_CLASS_NUMBER):
         raise ValueError(f"a line starts with its class's number, from 0, not with {number:g}")
     if names and int(number) not in names:
-        raise ValueError(f"class {number:g} has no name; the names run from {min(names)} to {max(names)}")
+        raise ValueError(f"class {number:g} has no name; the classes with one are {some_of(names, 6)}")
     return int(number)
 
 

@@ -12,10 +12,10 @@ from howhard.errors import HowhardError, UsageError, some_of
 from howhard.files import StrPath
 from howhard.sources.finder import find_images
 from howhard.sources.refs import FileRef, ImageRef
-from howhard.study.spelling import look_alike_notes
-from howhard.tables.matching import match_names
+from howhard.tables.matching import match_names, one_name_each
 from howhard.tables.reader import Columns, read_table
 from howhard.tables.scores import IMAGE_COLUMN_NAMES
+from howhard.tables.spelling import one_spelling_each
 
 _TABLE_ENDINGS = {".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".parquet"}
 _COLUMNS = Columns({"image": IMAGE_COLUMN_NAMES, "target": ("class", "label"), "present": ("answer",)})
@@ -88,14 +88,14 @@ def read_question_table(path: StrPath, images: StrPath | None, notes: list[str])
     table = read_table(path, _COLUMNS)
     present = table.booleans("present")
     if present.has_nulls():
-        table.reject("present", present.is_null(), "is empty")
+        table.reject("present", present.is_null(), "is neither true nor false")
     folder = Path(path).parent if images is None else images
     if not Path(folder).is_dir():
         raise HowhardError(f"{folder} is not a folder of images.")
     refs = list(find_images(folder))
-    classes = table.text("target").str.normalize("NFC")
-    notes += look_alike_notes(classes, "targets")
-    rows = pl.DataFrame({"image": table.text("image"), "target": classes, "present": present})
+    classes, merges = one_spelling_each(table.text("target"))
+    notes += merges
+    rows = pl.DataFrame({"image": one_name_each(table.text("image")), "target": classes, "present": present})
     rows = rows.with_columns(file=match_names(rows["image"], [ref.id for ref in refs]))
     if (clash := rows.select(pl.col("present").n_unique().over("image", "target") > 1).to_series()).any():
         table.reject("target", clash, "is said to be both present in this image and absent from it")

@@ -70,7 +70,7 @@ def _parsed(table: Table, unit: str | None) -> pl.DataFrame:
         present=table.booleans("present") if "present" in table and "interruption" in table else unknown,
         rt_s=_times(table),
     )
-    rows = rows.with_columns(pl.col("participant", "target").str.normalize("NFC"))
+    rows = rows.with_columns(pl.col("participant").str.normalize("NFC"))
     answered = pl.col("rt_s").is_not_null()
     if rows["correct"].is_not_null().any():
         answered &= pl.col("correct").is_not_null()

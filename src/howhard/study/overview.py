@@ -52,4 +52,9 @@ def delete_participant(study: Study, participant: int) -> None:
         if not study.db.execute("DELETE FROM participants WHERE id = ?", (participant,)).rowcount:
             raise RefusalError(404, "There is no such participant.")
     # Older copies of the rows would otherwise stay in the write-ahead log.
-    study.db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    if study.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()["busy"]:
+        raise RefusalError(
+            409,
+            "The participant is deleted, but something is reading the study, so their rows are not yet overwritten "
+            "on the disk. They will be when that has finished and the server is stopped.",
+        )

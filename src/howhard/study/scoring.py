@@ -13,7 +13,6 @@ from howhard.results import BULK, Result
 from howhard.study.agreement import Agreement, measure_agreement
 from howhard.study.cleaning import Cleaned, Removal, clean, image_scores, weigh
 from howhard.study.settings import Cleaning, Design
-from howhard.study.spelling import look_alike_notes
 from howhard.study.trials import Trials, TrialSources, read_trials
 from howhard.tables.scores import ScoreTable
 
@@ -170,7 +169,6 @@ def _sensitivity(read: Trials, cleaning: Cleaning, scores: pl.Series) -> Iterato
 
 
 def _notes(read: Trials, weighed: pl.DataFrame, table: pl.DataFrame, cleaning: Cleaning) -> Iterator[str]:
-    yield from look_alike_notes(read.answers["participant"], "participant ids")
     if len(lost := table.filter(n_answers=0)["image"]):
         yield f"{len(lost):,} of the images have no answer left, and so no score: {some_of(lost)}."
     constant = weighed.group_by("participant").agg((pl.col("z") == 0).all()).filter("z")["participant"]

@@ -1,7 +1,8 @@
 """Gather trials from a study folder, a log, or many logs."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from howhard.study.database import Study, is_study, open_study
 from howhard.study.exporting import trial_table
 from howhard.study.logs import read_log
 from howhard.study.settings import Design
+from howhard.tables.matching import one_name_each
+from howhard.tables.spelling import one_spelling_each, spelling_key
 from howhard.tables.writer import require_table_path
 
 TrialSources = StrPath | Sequence[StrPath] | pl.DataFrame
@@ -41,7 +44,7 @@ class Trials:
 
 def read_trials(source: TrialSources, columns: Mapping[str, str], where: Mapping[str, str], unit: str | None) -> Trials:
     if isinstance(source, pl.DataFrame):
-        return _gathered(_with_people(read_log(source, columns, where, unit), "The table"))
+        return _from_logs([_with_people(read_log(source, columns, where, unit), "The table")])
     paths = [Path(path) for path in ([source] if isinstance(source, str | os.PathLike) else source)]
     if any(map(is_study, paths)):
         if len(paths) > 1:
@@ -55,14 +58,26 @@ def read_trials(source: TrialSources, columns: Mapping[str, str], where: Mapping
     logs = [
         _with_people(read_log(file, columns, where, unit), str(file), is_one_person=len(files) > 1) for file in files
     ]
-    return replace(_gathered(pl.concat(logs)), notes=_shared_names(logs))
+    return _from_logs(logs)
 
 
-def _shared_names(logs: list[pl.DataFrame]) -> tuple[str, ...]:
-    names = pl.concat(log["participant"].drop_nulls().unique() for log in logs)
-    if len(shared := names.filter(names.is_duplicated()).unique().sort()):
-        return (f"Each of these ids is in several files, and was taken for one person: {some_of(shared)}.",)
-    return ()
+def _from_logs(logs: list[pl.DataFrame]) -> Trials:
+    """Logs come from many computers and hands, which may spell one image or class in several ways."""
+    rows = pl.concat(logs)
+    targets, notes = one_spelling_each(rows["target"])
+    trials = _gathered(rows.with_columns(one_name_each(rows["image"]), targets))
+    return replace(trials, notes=(*_doubts_about_ids(logs), *notes))
+
+
+def _doubts_about_ids(logs: list[pl.DataFrame]) -> Iterator[str]:
+    """An id is opaque, so it is never respelled."""
+    files = Counter(name for log in logs for name in log["participant"].drop_nulls().unique())
+    if shared := sorted(name for name, count in files.items() if count > 1):
+        yield f"Each of these ids is in several files, and was taken for one person: {some_of(shared)}."
+    keys = {name: spelling_key(name).casefold() for name in sorted(files)}
+    uses = Counter(keys.values())
+    if alike := [repr(name) for name, key in keys.items() if uses[key] > 1]:
+        yield f"These participant ids look alike, but were taken to differ: {some_of(alike, 6)}."
 
 
 def _log_files(paths: Sequence[Path]) -> list[Path]:
@@ -113,7 +128,4 @@ def _gathered(rows: pl.DataFrame, study: Study | None = None) -> Trials:
 
 def require_separate_output(paths: Sequence[Path], output: Path) -> None:
     """Call before scoring. Raw trials cannot be collected again, so scores must never replace them."""
-    require_table_path(output)
-    inputs = [] if any(map(is_study, paths)) else _log_files(paths)
-    if output.exists() and any(file.exists() and output.samefile(file) for file in inputs):
-        raise UsageError(f"{output} is one of the files of trials. Write the scores somewhere else.")
+    require_table_path(output, [] if any(map(is_study, paths)) else _log_files(paths))

@@ -10,10 +10,11 @@ import polars as pl
 
 from howhard.errors import HowhardError
 
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-"]
+MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+# A spreadsheet saves true and false in its own language.
 _TRUTH = {
-    **dict.fromkeys(["1", "1.0", "1,0", "true", "t", "yes", "y"], True),
-    **dict.fromkeys(["0", "0.0", "0,0", "false", "f", "no", "n"], False),
+    **dict.fromkeys(["1", "true", "t", "yes", "y", "correct", "present", "wahr", "vrai", "verdadero"], True),
+    **dict.fromkeys(["0", "false", "f", "no", "n", "incorrect", "absent", "falsch", "faux", "falso"], False),
 }
 
 
@@ -43,18 +44,18 @@ class Table:
         """Stop at the first row where `wrong` holds."""
         row = wrong.arg_true()[0]
         cell = f"column '{self.headers.get(column, column)}'"
-        value = str(self.frame[column][row] or "")[:80]
-        raise HowhardError(f"{self.source}, line {self.lines[row]}, {cell}: {value!r} {problem}.")
+        value = "the cell" if (text := self.frame[column][row]) is None else repr(str(text)[:80])
+        raise HowhardError(f"{self.source}, line {self.lines[row]}, {cell}: {value} {problem}.")
 
     def text(self, column: str) -> pl.Series:
         """A column that must have a value in every row."""
         cells = self.frame[column].cast(pl.String)
         if cells.has_nulls():
-            self.reject(column, cells.is_null(), "is empty")
+            self.reject(column, cells.is_null(), "is empty. Fill it in, or delete the row")
         return cells
 
     def numbers(self, column: str) -> pl.Series:
-        """Finite floats, and null where the cell is empty or says that it is missing."""
+        """Finite floats, and null where the cell is empty or says that it is missing. 50% is 0.5."""
         cells = self.frame[column]
         if self.separator != ";" and (plain := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
             cells = plain
@@ -63,7 +64,8 @@ class Table:
             wrong = numbers.is_infinite()
         else:
             cells = self._filled(column).str.replace_all("−", "-").str.replace_all(r"(\d)[ '’](\d{3})", "$1$2")
-            numbers = self._with_decimal_points(column, cells).cast(pl.Float64, strict=False)
+            digits = self._with_decimal_points(column, cells.str.replace(" ?%$", ""))
+            numbers = digits.cast(pl.Float64, strict=False) / (1 + 99 * cells.str.ends_with("%").cast(pl.Int8))
             wrong = cells.is_not_null() & ~numbers.is_finite().fill_null(False)
         if wrong.any():
             self.reject(column, wrong, "is not a finite number")
@@ -71,7 +73,7 @@ class Table:
 
     def booleans(self, column: str) -> pl.Series:
         """True, false, and null where the cell is empty or says that it is missing."""
-        cells = self._filled(column)
+        cells = self._filled(column).str.replace(r"^([01])([.,]0+)?(e\+?0+)?$", "$1")
         truth = cells.replace_strict(_TRUTH, default=None, return_dtype=pl.Boolean)
         if (wrong := cells.is_not_null() & truth.is_null()).any():
             self.reject(column, wrong, "is neither true nor false (use 1/0, true/false or yes/no)")
@@ -79,7 +81,7 @@ class Table:
 
     def _filled(self, column: str) -> pl.Series:
         cells = self.frame[column].cast(pl.String).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-        return cells.set(cells.is_in(_MISSING).fill_null(False), None)
+        return cells.set(cells.is_in(MISSING).fill_null(False), None)
 
     def _with_decimal_points(self, column: str, cells: pl.Series) -> pl.Series:
         """Decide, for the whole column, what its commas and points mean."""

@@ -35,8 +35,19 @@ def match_names(wanted: Names, offered: Names) -> Indices:
     return positions.take(names.to_frame().join(left, on="name", maintain_order="left")["at"].to_numpy())
 
 
+def one_name_each(names: pl.Series) -> pl.Series:
+    """Where one path is written in several ways, as by Windows and macOS, the first way throughout."""
+    name = pl.col(names.name)
+    return names.to_frame().select(name.first().over(_plain_path(name))).to_series()
+
+
+def _plain_path(name: pl.Expr) -> pl.Expr:
+    visible = name.str.normalize("NFC").str.strip_chars().str.replace_all(r"\s", " ")
+    return visible.str.replace_all(r"\\|::", "/").str.replace(r"^(\./)+", "")
+
+
 def _with_parts(names: pl.DataFrame) -> pl.DataFrame:
-    path = pl.col("name").str.normalize("NFC").str.replace_all(r"\\|::", "/").str.replace(r"^(\./)+", "")
+    path = _plain_path(pl.col("name"))
     parts = names.with_columns(full=path.str.split("/"), bare=path.str.replace(_ENDING, "").str.split("/"))
     return parts.with_columns(stem=pl.col("bare").list.last())
 

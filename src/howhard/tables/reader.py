@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -12,12 +13,14 @@ import msgspec
 import polars as pl
 
 from howhard.errors import HowhardError, some_of
-from howhard.files import StrPath, decode_text, read_bytes
-from howhard.tables.cells import Table, column_key
+from howhard.files import StrPath, decode_text, is_image_name, read_bytes
+from howhard.tables.cells import MISSING, Table, column_key
+from howhard.tables.json_text import json_records
 from howhard.tables.writer import unguard_formulas
 
 MAX_TITLE_ROWS = 50
 _DIALECT_SAMPLE_CHARS = 20_000
+_NUMBER = re.compile(r"[-+−]?[\d.,]*\d\.?(e[-+]?\d+)?%?", re.IGNORECASE)
 _SUMMARY_LABELS = {"total", "grandtotal", "sum", "mean", "average"}
 
 
@@ -30,7 +33,7 @@ class Columns:
     chosen: Mapping[str, str] = field(default_factory=dict)
     """Headers that the user named. Each must be there, and no other name stands in for it."""
     headerless: bool = False
-    """Whether a file with only the required columns, the last a number, may have no header."""
+    """Whether a file with only the required columns may have no header, if its rows are plainly data."""
 
     def locate(self, header: Sequence[str]) -> dict[str, int]:
         keys = [column_key(cell) for cell in header]
@@ -56,64 +59,43 @@ def read_table(source: StrPath | pl.DataFrame, columns: Columns) -> Table:
     try:
         if data.startswith(b"PAR1"):
             return _from_frame(str(source), pl.read_parquet(data), columns)
-        text = _without_fences(decode_text(data, source))
+        text = _without_wrapping(decode_text(data, source))
         if not text.strip():
             raise HowhardError(f"{source} is empty.")
         if Path(source).suffix.lower() in {".json", ".jsonl", ".ndjson"} or text.startswith('{"'):
-            return _from_frame(str(source), _json_records(text), columns)
+            return _from_frame(str(source), json_records(text), columns)
         return _from_delimited(str(source), text, columns)
     except (pl.exceptions.PolarsError, msgspec.DecodeError, csv.Error, RecursionError) as error:
         raise HowhardError(f"{source} is not a readable table: {str(error).splitlines()[0]}") from error
 
 
-def _without_fences(text: str) -> str:
-    """A table copied from a chat or a README brings its Markdown fences. Line numbers stay as they were."""
-    return re.sub(r"(?m)^```\w*$", "", text) if text.startswith("```") else text
-
-
-def _json_records(text: str) -> pl.DataFrame:
-    if "NaN" in text:  # Not JSON, but what Python's own module writes for a missing number.
-        text = re.sub(r'("(?:\\.|[^"\\])*")|NaN', lambda found: found[1] or "null", text)
-    values = msgspec.json.Decoder(dict[str, object] | list[dict[str, object]]).decode_lines(text)
-    records = [record for value in values for record in (value if isinstance(value, list) else [value])]
-    names = dict.fromkeys(name for record in records for name in record)
-    return pl.DataFrame([_json_column(name, [record.get(name) for record in records]) for name in names])
-
-
-def _json_column(name: str, values: list[object]) -> pl.Series:
-    if {type(value) for value in values} - {type(None)} in ({int}, {float}, {int, float}, {bool}):
-        return pl.Series(name, values, strict=False)
-    return pl.Series(name, [None if value is None else str(value) for value in values], pl.String)
+def _without_wrapping(text: str) -> str:
+    """Without Excel's `sep=` line, or the Markdown fences of a copied table. Line numbers stay as they were."""
+    if text.startswith("```"):
+        return re.sub(r"(?m)^```\w*$", "", text)
+    return text[5:] if re.match(r"sep=.\n", text) else text
 
 
 def _from_frame(source: str, frame: pl.DataFrame, columns: Columns) -> Table:
     if columns.absent(frame.columns):
         raise _missing_columns(source, frame.columns, columns)
+    if nested := [frame.columns[at] for at in columns.locate(frame.columns).values() if frame.dtypes[at].is_nested()]:
+        raise HowhardError(f"{source} has several values in each cell of '{nested[0]}'. Give each a row of its own.")
+    frame = frame.with_columns(pl.col(pl.String).replace("", None))
     return _named(source, frame, frame.columns, pl.int_range(1, frame.height + 1, eager=True), columns, ",")
 
 
 def _from_delimited(source: str, text: str, columns: Columns) -> Table:
-    import clevercsv
-
-    # The last lines are data whatever titles stand above them.
-    sample = "\n".join(text[-_DIALECT_SAMPLE_CHARS:].rstrip().split("\n")[-100:])
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise HowhardError(f"{source}, line {line}: a NUL byte. The file is damaged, or is not a table.")
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(",;\t|"))
-    separator = (dialect and dialect.delimiter) or ","
+    separator = _separator(text)
     stream = io.StringIO(text)
     header, skipped = _find_header(source, stream, separator, columns)
     stream.seek(0)
     body = text[sum(map(len, islice(stream, skipped))) :]
     # One spare column shows rows that have more cells than the header.
-    frame = pl.read_csv(
-        (separator * len(header) + "\n" + body).encode(),
-        has_header=False,
-        separator=separator,
-        infer_schema=False,
-        truncate_ragged_lines=True,
-    )
+    frame = _cells(source, separator * len(header) + "\n" + body, separator, skipped)
     frame = frame.select(unguard_formulas(pl.all().str.strip_chars().str.replace('^"([^"]*)"$', "$1")))
     frame = frame.select(pl.all().replace("", None))
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
@@ -123,9 +105,39 @@ def _from_delimited(source: str, text: str, columns: Columns) -> Table:
             f"{source}, line {lines[overflow.arg_true()[0]]}: more than {len(header)} cells. "
             f"Put quotes around any cell that holds {separator!r}."
         )
-    if frame.height and column_key(next(filter(None, frame.row(-1)))) in _SUMMARY_LABELS:
+    if frame.height and _is_summary(frame.row(-1), columns.locate(header)[next(iter(columns.required))]):
         frame, lines = frame[:-1], lines[:-1]
     return _named(source, frame[:, :-1], header, lines, columns, separator)
+
+
+def _cells(source: str, text: str, separator: str, first_line: int) -> pl.DataFrame:
+    try:
+        return pl.read_csv(
+            text.encode(), has_header=False, separator=separator, infer_schema=False, truncate_ragged_lines=True
+        )
+    except pl.exceptions.ComputeError as error:
+        for line, row in enumerate(text.split("\n"), first_line):
+            if row.count('"') % 2:
+                raise HowhardError(
+                    f'{source}, line {line}: a lone ". Write it twice, and put quotes around its cell.'
+                ) from error
+        raise
+
+
+def _separator(text: str) -> str:
+    import clevercsv
+
+    # The last lines are data whatever titles stand above them.
+    sample = "\n".join(text[-_DIALECT_SAMPLE_CHARS:].rstrip().split("\n")[-100:])
+    # Names hold spaces, so a space separates cells only where nothing else could.
+    candidates = [mark for mark in ",;\t|" if mark in sample] or [" "]
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    return (dialect and dialect.delimiter) or candidates[0]
+
+
+def _is_summary(row: Sequence[str | None], name_at: int) -> bool:
+    """A row of totals says so where its name would be, or has no name. Elsewhere, `average` may be a label."""
+    return column_key(row[name_at] or next(filter(None, row))) in _SUMMARY_LABELS
 
 
 def _find_header(source: str, stream: io.StringIO, separator: str, columns: Columns) -> tuple[list[str], int]:
@@ -135,14 +147,26 @@ def _find_header(source: str, stream: io.StringIO, separator: str, columns: Colu
     for line, row in top:
         if not columns.absent(row):
             return row[: _width(row)], line
-    line, widest = max(top, key=lambda entry: (sum(map(bool, entry[1])), -entry[0]))
-    if columns.headerless and not columns.chosen and _width(widest) == len(columns.required):
-        is_number = widest[_width(widest) - 1].lstrip("+-−.,")[:1].isdigit()
-        if is_number:
-            # Rows above that lack only their number are data too; titles have spaces or no separator.
-            starts = (at for at, row in top if at == line or (len(row) > 1 and row[0] and " " not in row[0]))
-            return list(columns.required), next(starts) - 1
+    if columns.headerless and not columns.chosen and (line := _first_data_line(top, len(columns.required))):
+        return list(columns.required), line - 1
     raise _missing_columns(source, max((row for _, row in top), key=lambda r: len(columns.locate(r))), columns)
+
+
+def _first_data_line(top: Sequence[tuple[int, list[str]]], width: int) -> int:
+    """Where rows of `width` cells start, or 0 if the first full row could be a header."""
+    if max(_width(row) for _, row in top) != width:
+        return 0
+    for line, row in top:
+        if len(row) < width or not row[0]:
+            continue
+        last = unicodedata.normalize("NFKC", row[width - 1])
+        # A title may have an empty cell beside it too, but it has spaces.
+        lacks_value = last.lower() in MISSING and " " not in row[0]
+        if is_image_name(row[0]) or _NUMBER.fullmatch(last) or lacks_value:
+            return line
+        if last:
+            break
+    return 0
 
 
 def _width(row: Sequence[str]) -> int:
@@ -151,7 +175,8 @@ def _width(row: Sequence[str]) -> int:
 
 def _missing_columns(source: str, header: Sequence[str], columns: Columns) -> HowhardError:
     wanted = " or ".join(f"'{name}'" for name in columns.absent(header))
-    return HowhardError(f"{source} has no {wanted} column. Its header holds: {some_of(header, 12)}.")
+    held = some_of(filter(None, header), 12) or "nothing"
+    return HowhardError(f"{source} has no {wanted} column. Its header holds: {held}. Rename or add the column.")
 
 
 def _named(

@@ -16,17 +16,9 @@ from howhard.tables.reader import Columns, read_table
 from howhard.tables.writer import write_table
 
 FORMAT_METADATA = {"howhard.score_table": "1"}
-IMAGE_COLUMN_NAMES = (
-    "image_id",
-    "image_name",
-    "image_path",
-    "file_name",
-    "file_path",
-    "file",
-    "path",
-    "id",
-    "name",
-)
+# An id may be a mere row number, so a column that names the file comes first.
+_FILE_COLUMN_NAMES = ("image_path", "image_file", "image_name", "file_path", "file_name", "file", "path", "img")
+IMAGE_COLUMN_NAMES = (*_FILE_COLUMN_NAMES, "image_id", "id", "name")
 
 _NUMBER_COLUMNS = ("score", "percentile", "low", "high", "n_answers", "standard_error")
 _COLUMNS = Columns(
@@ -136,7 +128,7 @@ def read_scores(source: Scores) -> ScoreTable:
         source = pl.DataFrame({"image": list(map(str, source)), "score": list(source.values())}, strict=False)
     table = read_table(source, _COLUMNS)
     frame = table.frame.with_columns(table.text("image"), *(table.numbers(c) for c in _NUMBER_COLUMNS if c in table))
-    return ScoreTable(frame.cast({"n_answers": pl.Int64} if "n_answers" in table else {}), table.source)
+    return ScoreTable(frame.cast({"n_answers": pl.Int64} if "n_answers" in table else {}, strict=False), table.source)
 
 
 def require_order(scores: Floats, source: str, at_least: int = 2) -> None:
