@@ -14,11 +14,11 @@ from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler
 
 import howhard
-from benchmarks.vsd_part import photographs
 from howhard.cli.output import progress_bar
 from howhard.datasets.dataset import Dataset
 from howhard.features.extraction import extract_features
 from howhard.metrics import Floats, Indices, bootstrap, mean_estimate
+from howhard.reproduce.data import PaperData
 from howhard.sources.refs import FileRef
 
 STRATEGIES = ("random", "easiest", "hardest", "stratified")
@@ -98,15 +98,15 @@ def gain_cells(own: Rankings, random: Rankings, images: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="The folder with split.csv and VOC2012/.")
+    parser.add_argument("data", type=Path, help="The folder with VSD_dataset.csv, split.csv and VOC2012/.")
     parser.add_argument("scores", type=Path, help="Difficulty of the train images: human, or out of fold.")
     parser.add_argument("--sizes", type=int, nargs="+", default=(150, 400, 1000))
     parser.add_argument("--repeats", type=int, default=10)
     parser.add_argument("--quick", action="store_true", help="Twenty images of each part.")
     arguments = parser.parse_args()
     limit, sizes, repeats = (20, [6], 2) if arguments.quick else (None, arguments.sizes, arguments.repeats)
-    dataset = howhard.read_dataset(arguments.data)
-    train_set, val_set = (photographs(dataset, name, limit) for name in ("train", "val"))
+    data = PaperData(arguments.data)
+    train_set, val_set = (data.dataset.take(rows[:limit]) for rows in (data.train, data.val))
     join = howhard.read_scores(arguments.scores).join(train_set.images["image"])
     if max(sizes) >= (pool_size := round(_POOL_SHARE * join.matched)):
         parser.error(f"Every size must be below the pool's, {pool_size}.")

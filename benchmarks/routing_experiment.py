@@ -16,7 +16,6 @@ import polars as pl
 import torch
 
 import howhard
-from benchmarks.vsd_part import photographs
 from howhard.cli.output import progress_bar
 from howhard.curation.summary import slice_table
 from howhard.datasets.assembly import completed
@@ -27,6 +26,7 @@ from howhard.features.cache import cached_arrays
 from howhard.features.naming import backbone_spec
 from howhard.features.spec import IMAGENET_MEAN, IMAGENET_STD
 from howhard.images.decoder import Picture
+from howhard.reproduce.data import PaperData
 from howhard.sources.refs import FileRef
 from howhard.tables.scores import Scores
 
@@ -117,7 +117,8 @@ def _parse_arguments() -> argparse.Namespace:
 def main() -> None:
     arguments = _parse_arguments()
     torch.set_num_threads(1)
-    truth = photographs(howhard.read_dataset(arguments.data), "val", 10 if arguments.quick else None)
+    data = PaperData(arguments.data)
+    truth = data.dataset.take(data.val[: 10 if arguments.quick else None])
     paths = truth.images["path"].to_list()
     scores: Scores = arguments.scores or howhard.score(paths, model=arguments.model)
     scoring = scorer_cost(paths, arguments.model) if arguments.scorer_ms is None else arguments.scorer_ms
@@ -130,7 +131,7 @@ def main() -> None:
     _print_table(*slice_table(slices))
     reports: dict[str, object] = {"slices": slices}
     trials = [(Path(arguments.scores or arguments.model).name, scores, scoring, share) for share in (0.25, 0.5, 0.75)]
-    trials.append(("human, counted as free", arguments.data / "VSD_dataset.csv", 0, 0.5))
+    trials.append(("human, counted as free", data.scores, 0, 0.5))
     rows = []
     for number, (name, table, cost, share) in enumerate(trials, 1):
         budget = cost + small_cost + share * (large_cost - small_cost)

@@ -1,10 +1,28 @@
-"""Run howhard as a user does, and print a row of a Markdown table. Needs Linux or macOS."""
+"""Run a program in a new process, and measure its time and memory. Needs Linux or macOS."""
 
-import os
+import resource
 import subprocess
 import sys
-import tempfile
 import time
+from typing import NamedTuple
+
+_LONGEST_SECONDS = 3600
+_BYTES_IN_RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+class Usage(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+def time_python(*arguments: object) -> Usage:
+    """Linux counts a parent's peak memory as its child's, so this file runs as a small parent in between."""
+    command = [sys.executable, __file__, sys.executable, *map(str, arguments)]
+    finished = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if finished.returncode:
+        sys.exit(f"{' '.join(command[2:])} failed:\n{finished.stderr}")
+    return Usage(*map(float, finished.stdout.split()))
 
 
 def print_header() -> None:
@@ -12,14 +30,14 @@ def print_header() -> None:
 
 
 def print_timing(title: str, *arguments: object) -> None:
-    command = [sys.executable, "-m", "howhard", *map(str, arguments)]
-    with tempfile.TemporaryFile("w+") as messages:
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            messages.seek(0)
-            sys.exit(f"{title} failed:\n{messages.read()}")
-    megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-    print(f"| {title} | {seconds:.1f} | {usage.ru_utime + usage.ru_stime:.1f} | {megabytes:,.0f} |", flush=True)
+    """A row of a Markdown table, for one howhard command."""
+    usage = time_python("-m", "howhard", *arguments)
+    print(f"| {title} | {usage.seconds:.1f} | {usage.cpu_seconds:.1f} | {usage.megabytes:,.0f} |", flush=True)
+
+
+if __name__ == "__main__":
+    start = time.perf_counter()
+    status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, timeout=_LONGEST_SECONDS).returncode
+    seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    print(seconds, used.ru_utime + used.ru_stime, used.ru_maxrss * _BYTES_IN_RSS_UNIT / 1e6)
+    sys.exit(status)

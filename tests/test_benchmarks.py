@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import quality, speed
+from benchmarks import commands, quality, speed
+from benchmarks.jobs import JOBS
 from benchmarks.rivals import decode_only
+from benchmarks.timed_command import time_python
 
 BENCHMARKS = sorted(path.stem for path in (Path(__file__).parents[1] / "benchmarks").glob("*.py"))
 
@@ -26,3 +28,35 @@ def test_speed_prints_a_row_for_each_kind_of_input(photos, capsys, monkeypatch):
 def test_quality_runs_every_check(small_data, capsys):
     quality.main([str(small_data), "--sample", "4"])
     assert "the densest edges" in capsys.readouterr().out
+
+
+def test_commands_prints_a_row_for_each_job(photos, capsys):
+    commands.main([str(photos), "--quick", "--only", "help", "select-hardest", "sampler"])
+    rows = [line.split(" | ")[:2] for line in capsys.readouterr().out.splitlines()[2:]]
+    assert rows == [
+        ["| help", "1 screen"],
+        ["| select-hardest", "1,000 rows"],
+        ["| sampler (as a script)", "1,000 rows"],
+    ]
+
+
+@pytest.mark.parametrize("job", [job for job in JOBS if job.python], ids=lambda job: job.name)
+def test_a_jobs_command_and_python_write_the_same_files(job, photos, run, tmp_path):
+    pictures = commands.read_photos(photos)
+    with commands.workplace(job, job.sizes[0], pictures, tmp_path):
+        assert commands.time_call(job.python) > 0
+        written = _outputs()
+    if job.command:
+        with commands.workplace(job, job.sizes[0], pictures, tmp_path):
+            assert run(*job.command.split()).status == 0
+            assert _outputs() == written
+
+
+def _outputs():
+    return {path.name for path in Path("out").glob("*.*")}
+
+
+def test_a_commands_peak_memory_is_not_its_parents():
+    ballast = b"x" * 200_000_000
+    assert time_python("-c", "pass").megabytes < 100 < len(ballast) / 1e6
+    assert time_python("-c", "b'x' * 200_000_000").megabytes > 200

@@ -13,6 +13,8 @@ from howhard.results import Result
 Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 
+VERDICT_VERBS = {"better": "beats", "worse": "is worse than", "unclear": "cannot be told apart from"}
+
 _MAX_TAU_RESAMPLE = 2000
 
 
@@ -24,6 +26,11 @@ class Estimate(Result):
     low: float
     high: float
     n: int
+
+    @property
+    def verdict(self) -> str:
+        """Of a gain: `better` or `worse` if the interval is clear of 0, and otherwise `unclear`."""
+        return "better" if self.low > 0 else "worse" if self.high < 0 else "unclear"
 
     def __format__(self, spec: str) -> str:
         if math.isnan(self.value):

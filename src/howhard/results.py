@@ -6,6 +6,9 @@ from dataclasses import dataclass, fields, is_dataclass
 from pathlib import PurePath
 from typing import Any
 
+TextTable = tuple[list[str], list[list[str]]]
+"""A header and its rows, the same in a terminal and on a page."""
+
 BULK = {"bulk": True}
 """Field metadata for tables and arrays, which `to_dict()` leaves out."""
 

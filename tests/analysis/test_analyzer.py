@@ -99,7 +99,7 @@ def test_class_ap_is_matched_loosely(simulated):
 
 @pytest.mark.parametrize(
     ("scores", "message"),
-    [({"0": 1.0}, "at least 2 images"), ({"0": 3.0, "1": 3.0}, "all 3"), ({"z": 1.0}, "no score for any")],
+    [({"0": 1.0}, "at least 2"), ({"0": 3.0, "1": 3.0}, "all 3"), ({"z": 1.0}, "no score for any")],
 )
 def test_scores_with_no_order_are_refused(simulated, scores, message):
     with pytest.raises(HowhardError, match=message):

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import howhard
-from howhard.curation.routing import threshold_for
+from howhard.cli.options import conclude
+from howhard.curation.mixing import threshold_for
 from howhard.errors import UsageError
 
 COSTS = {"cheap_cost": 1, "costly_cost": 11}
@@ -44,6 +45,17 @@ def test_mixed_detections_give_the_map_of_pycocotools(detectors, coco_map):
     assert (result.threshold, result.chosen.value) == (29, pytest.approx(expected, abs=1e-9))
 
 
+def test_tied_confidences_rank_in_the_images_order_whichever_model_gave_them(detectors, coco_map):
+    result = route(detectors, {f"{n}.jpg": float(n % 2) for n in range(60)})
+    expected = coco_map([(n, "large" if n % 2 else "small") for n in range(60)])[0]
+    assert result.chosen.value == pytest.approx(expected, abs=1e-9)
+
+
+def test_scores_with_no_order_are_refused(classifiers):
+    with pytest.raises(howhard.HowhardError, match="no order"):
+        route(classifiers, {f"{n}.jpg": 1.0 for n in range(100)})
+
+
 @given(st.lists(st.integers(0, 6), min_size=1, max_size=30), st.floats(0, 1))
 def test_the_threshold_is_the_lowest_within_the_budget(scores, share):
     scores = np.array(scores, dtype=float)
@@ -66,6 +78,16 @@ def test_budgets_at_the_ends(classifiers, budget, threshold):
 def test_wrong_usage(classifiers, options):
     with pytest.raises(UsageError):
         route(classifiers, **options)
+
+
+def test_a_closed_pipe_does_not_cost_the_output(classifiers):
+    def close(result):
+        raise BrokenPipeError
+
+    result, output = route(classifiers), classifiers / "routes.csv"
+    with pytest.raises(BrokenPipeError):
+        conclude(result, close, notes=(), write=result.table.write_csv, output=output, report=None, as_json=False)
+    assert pl.read_csv(output).height == 100
 
 
 def test_command(classifiers, run, monkeypatch):

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from howhard import HowhardError, read_dataset, read_scores, slice_metrics, write_report
+from howhard.curation import intervals
 from howhard.curation.comparison import compare
 
 
@@ -31,6 +32,19 @@ def test_a_resample_is_measured_as_repeated_images(detectors, coco_map):
         rows = np.random.default_rng(seed).integers(60, size=size)
         expected = coco_map([(n, "small") for n in rows])[0]
         assert marks.measure(np.bincount(rows, minlength=60)) == pytest.approx(expected, abs=1e-9)
+
+
+def test_an_interval_from_a_sample_is_near_the_whole_sets(detectors, monkeypatch):
+    truth, scores = read_dataset(detectors / "truth.json"), read_scores(detectors / "scores.csv")
+    marks = compare(truth, scores, {"small": detectors / "small.json"}, "map50").marks["small"]
+    for _ in range(5):
+        marks = marks.followed_by(marks)
+    whole = intervals.estimate(marks, seed=0)
+    monkeypatch.setattr(intervals, "MAX_RESAMPLED_IMAGES", 300)
+    sampled = intervals.estimate(marks, seed=0)
+    assert (sampled.value, sampled.n) == (whole.value, 1920)
+    assert sampled.low != whole.low
+    assert sampled.high - sampled.low == pytest.approx(whole.high - whole.low, rel=0.25)
 
 
 def test_accuracy_side_by_side(classifiers):

@@ -13,13 +13,12 @@ from howhard.analysis.measures import Measure, Rows
 from howhard.analysis.properties import PROPERTIES, image_properties, property_notes
 from howhard.datasets.dataset import Dataset
 from howhard.datasets.reader import read_dataset
-from howhard.errors import HowhardError
 from howhard.files import StrPath
-from howhard.metrics import Estimate
-from howhard.progress import Progress
+from howhard.metrics import Estimate, Floats
+from howhard.progress import Progress, track
 from howhard.results import BULK, Result
-from howhard.tables.scores import Join, Scores, read_scores
-from howhard.training.splits import split_rows
+from howhard.tables.scores import Join, Scores, read_scores, require_order
+from howhard.training.splits import Split, split_rows
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ def analyze(
     subset: str | None = None,
     baselines: bool = True,
     class_ap: ClassAp | None = None,
-    split: StrPath | pl.DataFrame | None = None,
+    split: Split | None = None,
     file_sizes: StrPath | pl.DataFrame | None = None,
     seed: int = 0,
     workers: int | None = None,
@@ -68,26 +67,27 @@ def analyze(
     whole = read_dataset(dataset, images=images, subset=subset)
     join = score_table.join(whole.images["image"], f"the images of {whole.source}")
     scored = whole.take(join.scored)
-    rows = _divide(scored, join.scores[join.scored], split, seed, score_table.source)
+    require_order(join.scores[join.scored], score_table.source)
+    rows = _divide(scored, join.scores[join.scored], split, seed)
     notes = [*whole.notes, *join.notes, *property_notes(scored)]
 
-    classes, ap_tau = class_scores(scored, rows.scores), None
+    classes, ap_tau = class_scores(scored, rows.scores, progress), None
     if ap is not None:
         classes, ap_tau, unmatched = compare_with_ap(classes, ap)
         notes += unmatched
 
     table = image_properties(scored).insert_column(1, pl.Series("score", rows.scores))
     table.insert_column(2, _roles(rows))
-    properties = _measure_properties(table, rows, seed)
+    properties = _measure_properties(table, rows, seed, progress)
 
     pixel_measures: dict[str, Measure] = {}
     failures: list[str] = []
     if baselines and scored.images["path"].is_null().all():
-        notes.append("No image files were found, so there are no baselines; see --images.")
+        notes.append("No image files were found, so there are no baselines. Name their folder with --images.")
     elif baselines:
         values, failures = image_baselines(scored, file_sizes=file_sizes, workers=workers, progress=progress)
         table = table.join(values, on="image", how="left", maintain_order="left")
-        pixel_measures = _measure_baselines(table, rows, seed)
+        pixel_measures = _measure_baselines(table, rows, seed, progress)
         notes += baseline_notes(scored, failures)
     return Analysis(
         dataset=str(whole.source),
@@ -104,11 +104,7 @@ def analyze(
     )
 
 
-def _divide(dataset: Dataset, scores: np.ndarray, split: StrPath | pl.DataFrame | None, seed: int, source: str) -> Rows:
-    if len(scores) < 2:
-        raise HowhardError(f"τ needs at least 2 images with both annotations and a score; found {len(scores)}.")
-    if np.ptp(scores) == 0:
-        raise HowhardError(f"The matched scores in {source} are all {scores[0]:g}, so they have no order.")
+def _divide(dataset: Dataset, scores: Floats, split: Split | None, seed: int) -> Rows:
     if split is None and len(scores) < measures.MIN_FIT_ROWS + measures.MIN_HELD_OUT_ROWS:
         return Rows(scores, np.arange(0), np.arange(0))
     return Rows(scores, *split_rows(dataset.images["image"].to_list(), split, seed=seed))
@@ -119,16 +115,17 @@ def _roles(rows: Rows) -> pl.Series:
     return roles.scatter(rows.fit, "fit").scatter(rows.held_out, "held_out")
 
 
-def _measure_properties(table: pl.DataFrame, rows: Rows, seed: int) -> dict[str, Measure]:
+def _measure_properties(table: pl.DataFrame, rows: Rows, seed: int, progress: Progress | None) -> dict[str, Measure]:
     values = table.select(pl.col(*PROPERTIES).cast(pl.Float64)).to_numpy()
+    names = track(PROPERTIES, "Properties", len(PROPERTIES), progress)
     return {
-        **{name: measures.measure(PROPERTIES[name], values[:, at], rows) for at, name in enumerate(PROPERTIES)},
+        **{name: measures.measure(PROPERTIES[name], values[:, at], rows) for at, name in enumerate(names)},
         "combined": measures.combine("all properties, by ν-SVR", values, rows, seed),
         "constant": measures.constant_prediction(rows),
     }
 
 
-def _measure_baselines(table: pl.DataFrame, rows: Rows, seed: int) -> dict[str, Measure]:
+def _measure_baselines(table: pl.DataFrame, rows: Rows, seed: int, progress: Progress | None) -> dict[str, Measure]:
     readable = table["image_area"].is_not_null().arg_true().to_numpy()
     if not len(readable):
         return {}
@@ -137,7 +134,7 @@ def _measure_baselines(table: pl.DataFrame, rows: Rows, seed: int) -> dict[str, 
         "random": measures.random_prediction(rows, seed, METHODS["random"]),
         **{
             name: measures.measure(title, values[:, at], rows, METHODS.get(name, ""), held_out=True)
-            for at, (name, title) in enumerate(BASELINES.items())
+            for at, (name, title) in enumerate(track(BASELINES.items(), "Intervals", len(BASELINES), progress))
         },
         "combined": measures.combine("all baselines, by ν-SVR", values, rows, seed, all_rows=True),
         "constant": measures.constant_prediction(rows),

@@ -11,6 +11,7 @@ from howhard.datasets.dataset import Dataset
 from howhard.errors import HowhardError, some_of
 from howhard.files import StrPath
 from howhard.metrics import Estimate, Floats, mean_estimate, tau_estimate
+from howhard.progress import Progress, track
 from howhard.results import Result
 from howhard.tables.cells import column_key
 from howhard.tables.reader import Columns, read_table
@@ -35,12 +36,13 @@ class ClassScore(Result):
     ap: float | None = None
 
 
-def class_scores(dataset: Dataset, scores: Floats) -> tuple[ClassScore, ...]:
+def class_scores(dataset: Dataset, scores: Floats, progress: Progress | None = None) -> tuple[ClassScore, ...]:
     """Easiest first. `scores` has one for each of the dataset's images."""
     held = dataset.objects.filter(~pl.col("difficult").fill_null(False)).select("label", "image").unique()
     rows = held.join(dataset.images.select("image").with_row_index(), on="image")
     members = rows.group_by("label").agg(pl.col("index").sort())
-    found = (ClassScore(name, _mean(scores[positions])) for name, positions in members.iter_rows())
+    listed = track(members.iter_rows(), "Classes", members.height, progress)
+    found = (ClassScore(name, _mean(scores[positions])) for name, positions in listed)
     return tuple(sorted(found, key=lambda entry: (entry.score.value, entry.name)))
 
 

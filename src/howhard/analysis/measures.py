@@ -96,11 +96,7 @@ def combine(title: str, features: Floats, rows: Rows, seed: int, *, all_rows: bo
     jobs = [(rows.fit, rows.held_out)]
     if all_rows:
         first, second = np.array_split(np.random.default_rng(seed).permutation(rows.fit), 2)
-        jobs = [
-            (rows.fit, np.setdiff1d(np.arange(len(features)), rows.fit)),
-            (first, second),
-            (second, first),
-        ]
+        jobs = [(rows.fit, np.setdiff1d(np.arange(len(features)), rows.fit)), (first, second), (second, first)]
     predicted = np.full(len(features), np.nan)
     for seen, unseen in jobs:
         predicted[unseen] = _predict(features, rows.scores, seen, unseen, seed)

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from howhard.analysis.analyzer import Analysis
 from howhard.analysis.measures import Measure
-
-TextTable = tuple[list[str], list[list[str]]]
+from howhard.results import TextTable
 
 
 def measure_table(kind: str, measures: Mapping[str, Measure]) -> TextTable:
@@ -42,10 +41,9 @@ def class_table(analysis: Analysis) -> TextTable:
 def ap_sentence(analysis: Analysis) -> str | None:
     if (tau := analysis.class_ap_tau) is None:
         return None
-    if tau.high < 0:
-        verdict = "the model does worse on the classes with higher scores"
-    elif tau.low > 0:
-        verdict = "the model does better on the classes with higher scores"
-    else:
-        verdict = "no clear link"
+    verdict = {
+        "worse": "the model does worse on the classes with higher scores",
+        "better": "the model does better on the classes with higher scores",
+        "unclear": "no clear link",
+    }[tau.verdict]
     return f"τ between score and AP, over {tau.n} classes, is {tau}: {verdict}."

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -5,7 +6,7 @@ import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, save_report, say
+from howhard.cli.output import print_table, progress_bar, say
 
 if TYPE_CHECKING:
     from howhard.analysis.analyzer import Analysis
@@ -16,7 +17,7 @@ def analyze(
     scores: options.ScoresFile,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
-    baselines: Annotated[bool, typer.Option(help="Measure the baselines, which read every image.")] = True,
+    baselines: Annotated[bool, typer.Option(help="Also measure the pixels, which reads every image.")] = True,
     class_ap: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of class,ap: a model's AP for each class.")
     ] = None,
@@ -26,18 +27,21 @@ def analyze(
     ] = None,
     file_sizes: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A table of image,bytes, for files that were saved again."),
+        typer.Option(
+            metavar="FILE", help="A table of image,bytes, with the original sizes of files that were saved again."
+        ),
     ] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write each image's values to a table."),
-    ] = None,
+    output: Annotated[Path | None, options.table_output("each image's values")] = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
     report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find what makes a dataset's images hard: properties, classes and baselines."""
+    """Find what makes a dataset's images hard.
+
+    Sets the scores beside the annotations (objects, their size and place, classes) and beside simple measures of the
+    pixels, called baselines.
+    """
     from howhard.tables.writer import write_table
 
     dataset_options.check_table_output(output, dataset, scores, class_ap, split, file_sizes)
@@ -55,16 +59,16 @@ def analyze(
             workers=workers,
             progress=progress,
         )
-    say(*result.notes)
-    if as_json:
-        print_json(result)
-    else:
-        _print_tables(result)
-    if output:
-        write_table(result.table, output)
-    save_report(result, report)
-    if result.failed_images:
-        raise typer.Exit(SOME_INPUTS_FAILED)
+    options.conclude(
+        result,
+        _print_tables,
+        notes=result.notes,
+        write=partial(write_table, result.table),
+        output=output,
+        report=report,
+        as_json=as_json,
+        failed_images=result.failed_images,
+    )
 
 
 def _print_tables(result: "Analysis") -> None:

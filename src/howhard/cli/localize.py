@@ -5,7 +5,8 @@ import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, save_report, say
+from howhard.cli.output import print_table, progress_bar
+from howhard.curriculum import DEFAULT_BACKBONE
 from howhard.errors import UsageError
 
 if TYPE_CHECKING:
@@ -18,19 +19,25 @@ def localize(
         Path | None, typer.Option("--output", "-o", metavar="FILE.json", help="Write the boxes as COCO JSON.")
     ] = None,
     order: Annotated[
-        str, typer.Option(metavar="NAME", help="standard, easy-to-hard, random or hard-to-easy.")
+        str,
+        typer.Option(
+            metavar="NAME", help="How images join: standard (all at once), easy-to-hard, random or hard-to-easy."
+        ),
     ] = "standard",
     compare: Annotated[bool, typer.Option("--compare", help="Measure all four orders on the true boxes.")] = False,
     scores: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A score table. Default: the default model's scores.")
+        Path | None,
+        typer.Option(metavar="FILE", help="A score table, for orders by difficulty. Default: score the images."),
     ] = None,
-    iterations: Annotated[int, typer.Option(help="Times that the SVM is fitted and the boxes are picked.")] = 9,
-    batches: Annotated[int, typer.Option(help="Parts in which a class's images join, in any order but standard.")] = 3,
-    repeats: Annotated[int, typer.Option(help="Average CorLoc over this many seeds.")] = 1,
-    backbone: Annotated[
-        str, typer.Option(metavar="NAME", help="A timm or transformers model on the Hugging Face hub.")
-    ] = "facebook/dinov2-small",
-    size: Annotated[int | None, typer.Option(help="The backbone's input size in pixels. Default: its own.")] = None,
+    iterations: Annotated[int, typer.Option(metavar="N", help="How many times to fit the SVM and pick the boxes.")] = 9,
+    batches: Annotated[
+        int, typer.Option(metavar="N", help="How many batches the images join in, unless the order is standard.")
+    ] = 3,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Average CorLoc over this many seeds.")] = 1,
+    backbone: Annotated[str, typer.Option(metavar="NAME", help="A timm or transformers model.")] = DEFAULT_BACKBONE,
+    size: Annotated[
+        int | None, typer.Option(metavar="N", help="The backbone's input size in pixels. Default: its own.")
+    ] = None,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
     seed: options.Seed = 0,
@@ -38,7 +45,10 @@ def localize(
     report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find a box for each label of each image, from image-level labels alone."""
+    """Find objects' boxes from image-level labels alone.
+
+    Gives one box for each label of each image. True boxes, if there are any, only measure the result (CorLoc).
+    """
     data = howhard.read_dataset(dataset, images=images, subset=subset)
     if output:
         _check_output(output, data.source, scores)
@@ -59,16 +69,16 @@ def localize(
             device=device,
             progress=progress,
         )
-    say(*result.notes)
-    if output:
-        result.write(output)
-    save_report(result, report)
-    if as_json:
-        print_json(result)
-    else:
-        _print_tables(result)
-    if result.failed_images:
-        raise typer.Exit(SOME_INPUTS_FAILED)
+    options.conclude(
+        result,
+        _print_tables,
+        notes=result.notes,
+        write=result.write,
+        output=output,
+        report=report,
+        as_json=as_json,
+        failed_images=result.failed_images,
+    )
 
 
 def _check_output(output: Path, *inputs: Path | None) -> None:

@@ -1,9 +1,15 @@
-"""Options that mean the same in every command."""
+"""Options that mean the same in every command, and the ending that acts on them."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
+
+from howhard.cli.output import SOME_INPUTS_FAILED, print_json, save_report, say
+from howhard.results import Result
+
+Outcome = TypeVar("Outcome", bound=Result)
 
 
 def _checked_report(path: Path | None) -> Path | None:
@@ -19,9 +25,37 @@ Report = Annotated[
     Path | None,
     typer.Option(metavar="FILE.html", callback=_checked_report, help="Also write a self-contained HTML report."),
 ]
-Seed = Annotated[int, typer.Option(min=0, help="Seed for every random choice.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed for every random choice.")]
 ScoresFile = Annotated[Path, typer.Option("--scores", metavar="FILE", help="A score table, human or predicted.")]
-Device = Annotated[str, typer.Option(help="Where PyTorch backbones run: auto, cpu, cuda or cuda:N.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Images in work at once. Default: enough for all cores.")]
+Device = Annotated[str, typer.Option(metavar="NAME", help="Where PyTorch backbones run: auto, cpu, cuda or cuda:N.")]
+Workers = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Images to work on at once. Default: enough for all cores.")
+]
 Model = Annotated[str, typer.Option(metavar="NAME|DIR", help="fast, accurate, or a folder that train wrote.")]
 VggF = Annotated[Path | None, typer.Option(metavar="FILE.onnx", help="VGG-f itself, in place of the stand-in.")]
+
+
+def table_output(contents: str) -> Any:
+    return typer.Option("--output", "-o", metavar="FILE", help=f"Write {contents} as .csv, .jsonl or .parquet.")
+
+
+def conclude(
+    result: Outcome,
+    print_text: Callable[[Outcome], None],
+    *,
+    notes: Iterable[str],
+    write: Callable[[Path], None],
+    output: Path | None,
+    report: Path | None,
+    as_json: bool,
+    failed_images: int = 0,
+) -> None:
+    """Files are written before figures are printed, so a pipe that closes early cannot cost them."""
+    say(*notes)
+    if output:
+        write(output)
+        say(f"Output: {output}")
+    save_report(result, report)
+    (print_json if as_json else print_text)(result)
+    if failed_images:
+        raise typer.Exit(SOME_INPUTS_FAILED)

@@ -1,11 +1,15 @@
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import print_json, print_table, progress_bar, save_report, say
+from howhard.cli.output import print_table, progress_bar
+
+if TYPE_CHECKING:
+    from howhard.curation.routing import Routing
 
 
 def route(
@@ -13,25 +17,30 @@ def route(
     scores: options.ScoresFile,
     cheap: Annotated[Path, typer.Option(metavar="PATH", help="The cheap model's predictions.")],
     costly: Annotated[Path, typer.Option(metavar="PATH", help="The costly model's predictions.")],
-    cheap_cost: Annotated[float, typer.Option(help="The cheap model's cost for an image, in any unit.")],
-    costly_cost: Annotated[float, typer.Option(help="The costly model's, in the same unit.")],
-    scorer_cost: Annotated[float, typer.Option(help="The cost of scoring an image, in the same unit.")] = 0,
+    cheap_cost: Annotated[
+        float, typer.Option(metavar="COST", help="The cheap model's cost for an image, in any unit.")
+    ],
+    costly_cost: Annotated[float, typer.Option(metavar="COST", help="The costly model's cost, in the same unit.")],
+    scorer_cost: Annotated[
+        float, typer.Option(metavar="COST", help="The cost of scoring an image, in the same unit.")
+    ] = 0,
     budget: Annotated[
-        float | None, typer.Option(help="The mean cost allowed for an image. Default: half go to each model.")
+        float | None,
+        typer.Option(metavar="COST", help="The mean cost allowed for an image. Default: half go to each model."),
     ] = None,
     metric: dataset_options.Metric = None,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write each image's route to a table."),
-    ] = None,
+    output: Annotated[Path | None, options.table_output("each image's route")] = None,
     seed: options.Seed = 0,
     report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the score above which images should go to a costly model instead of a cheap one."""
-    from howhard.curation import summary
+    """Divide images between a cheap model and a costly one.
+
+    Finds the score above which a budget lets images go to the costly model, and whether that beats choosing at random.
+    Predictions are COCO detections, a YOLO folder, or a table of image,label.
+    """
     from howhard.tables.writer import write_table
 
     dataset_options.check_table_output(output, dataset, scores, cheap, costly)
@@ -51,13 +60,20 @@ def route(
             seed=seed,
             progress=progress,
         )
-    say(*result.notes)
-    if as_json:
-        print_json(result)
-    else:
-        print_table(*summary.curve_table(result), f"Thresholds, on {result.n:,} images")
-        print_table(*summary.option_table(result), "At the budget, with 95% intervals")
-        typer.echo("\n".join(summary.routing_sentences(result)))
-    if output:
-        write_table(result.table, output)
-    save_report(result, report)
+    options.conclude(
+        result,
+        _print_tables,
+        notes=result.notes,
+        write=partial(write_table, result.table),
+        output=output,
+        report=report,
+        as_json=as_json,
+    )
+
+
+def _print_tables(result: "Routing") -> None:
+    from howhard.curation import summary
+
+    print_table(*summary.curve_table(result), f"Thresholds, on {result.n:,} images")
+    print_table(*summary.option_table(result), "At the budget, with 95% intervals")
+    typer.echo("\n".join(summary.routing_sentences(result)))

@@ -56,12 +56,16 @@ def select(
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
-    """Pick the easiest or hardest images, or cut a set into buckets, stages or even splits."""
-    from howhard.curation.export import require_new_output
+    """Pick the easiest or hardest images, or divide them.
+
+    Give one of --easiest, --hardest, --buckets, --stages and --splits. With no -o, a terminal gets a summary and a pipe
+    gets CSV.
+    """
+    from howhard.curation.export import is_folder_name, require_new_output
 
     if output:
         require_new_output(output)
-    elif copy or images_only:
+    if (copy or images_only) and not (output and is_folder_name(output)):
         raise UsageError("--copy and --images-only need a folder to write: add -o FOLDER.")
     result = howhard.select(
         scores,
@@ -79,16 +83,16 @@ def select(
     )
     say(*result.notes)
     missing = result.write(output, copy=copy, images_only=images_only) if output else []
+    if output:
+        say(f"Output: {output}")
     if as_json:
         print_json(result)
     elif output or sys.stdout.isatty():
         _print_summary(result, preview=not output)
     else:
         print_csv(result.table)
-    if output:
-        say(f"Wrote {output}")
     if missing:
-        say(f"Images that could not be put there ({len(missing):,}): {some_of(missing)}.")
+        say(f"Images that could not be put there ({len(missing):,}): {some_of(missing)}. See --images.")
         raise typer.Exit(SOME_INPUTS_FAILED)
 
 

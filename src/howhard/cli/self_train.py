@@ -5,13 +5,12 @@ import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, save_report, say
+from howhard.cli.output import print_table, progress_bar
+from howhard.curriculum import DEFAULT_BACKBONE
 from howhard.errors import UsageError
 
 if TYPE_CHECKING:
     from howhard.curriculum.self_training import SelfTraining
-
-_HEURISTICS = "none, rand, gt-difficulty, pr-difficulty, hi-confidence, lo-confidence or lo-confidence+pr-difficulty."
 
 
 def self_train(
@@ -20,32 +19,35 @@ def self_train(
         str | None, typer.Argument(help="The images to label: a folder, or a dataset whose labels are ignored.")
     ] = None,
     test: Annotated[Path | None, typer.Option(metavar="DATASET", help="Labelled images to measure mAP on.")] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the pool's labels to a table.")
-    ] = None,
-    heuristic: Annotated[str, typer.Option(metavar="NAME", help=_HEURISTICS)] = "hi-confidence",
+    output: Annotated[Path | None, options.table_output("the pool's labels")] = None,
+    heuristic: Annotated[
+        str, typer.Option(metavar="NAME", help="Which images each round takes; see above.")
+    ] = "hi-confidence",
     compare: Annotated[bool, typer.Option("--compare", help="Measure every heuristic on the test set.")] = False,
     scores: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Predicted difficulty. Default: the default model's.")
+        Path | None, typer.Option(metavar="FILE", help="A score table, for pr-difficulty. Default: score the images.")
     ] = None,
     human_scores: Annotated[
         Path | None, typer.Option(metavar="FILE", help="People's scores, for gt-difficulty.")
     ] = None,
-    per_round: Annotated[int, typer.Option(help="Images that each round takes from the pool (k).")] = 50,
-    rounds: Annotated[int, typer.Option(help="The most rounds.")] = 20,
+    per_round: Annotated[int, typer.Option(metavar="N", help="Images that each round takes from the pool.")] = 50,
+    rounds: Annotated[int, typer.Option(metavar="N", help="Stop after so many rounds.")] = 20,
     candidates: Annotated[
-        float, typer.Option(help="The combined heuristic's shortlist (K). Below 1, a share of the pool left.")
+        float, typer.Option(metavar="N", help="How many of the least sure to shortlist. Below 1, a share of the pool.")
     ] = 2000,
     centring: Annotated[
-        float, typer.Option(help="From 0, the SVM's own threshold, to 1, midway between the two sides' mean margins.")
+        float,
+        typer.Option(
+            metavar="X", help="Move each SVM's threshold, from 0 (not at all) to 1 (midway between the classes)."
+        ),
     ] = 0.75,
     keep_labels: Annotated[
         int | None, typer.Option(metavar="N", help="Hide all but N images' labels; the rest join the pool.")
     ] = None,
-    repeats: Annotated[int, typer.Option(help="Draw those N images this many times.")] = 1,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Repeat --keep-labels with so many draws.")] = 1,
     backbone: Annotated[
-        str, typer.Option(metavar="NAME", help="A timm or transformers model, or an ONNX file.")
-    ] = "facebook/dinov2-small",
+        str, typer.Option(metavar="NAME", help="A timm or transformers model, or an .onnx file.")
+    ] = DEFAULT_BACKBONE,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
     test_images: Annotated[Path | None, typer.Option(metavar="DIR", help="As --images, for the test set.")] = None,
@@ -55,7 +57,16 @@ def self_train(
     report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
-    """Label a pool of images from a small labelled set, by self-training."""
+    """Label a pool of images from a few labelled ones.
+
+    Each round labels some of the pool, and learns from it. --heuristic says which images it takes:
+
+    \b
+      hi-confidence, lo-confidence  the surest, or the least sure
+      pr-difficulty, gt-difficulty  the easiest by --scores or --human-scores
+      lo-confidence+pr-difficulty   the easiest of the --candidates least sure
+      rand, none                    any, or none
+    """
     dataset_options.check_table_output(output, labelled, Path(pool) if pool else None, test, scores, human_scores)
     if not test and (test_images or test_subset):
         raise UsageError("--test-images and --test-subset describe the dataset given as --test.")
@@ -81,16 +92,16 @@ def self_train(
             device=device,
             progress=progress,
         )
-    say(*result.notes)
-    if output:
-        result.write(output)
-    save_report(result, report)
-    if as_json:
-        print_json(result)
-    else:
-        _print_tables(result)
-    if result.failed_images:
-        raise typer.Exit(SOME_INPUTS_FAILED)
+    options.conclude(
+        result,
+        _print_tables,
+        notes=result.notes,
+        write=result.write,
+        output=output,
+        report=report,
+        as_json=as_json,
+        failed_images=result.failed_images,
+    )
 
 
 def _print_tables(result: "SelfTraining") -> None:

@@ -1,12 +1,16 @@
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import print_json, print_table, progress_bar, save_report, say
+from howhard.cli.output import print_table, progress_bar
 from howhard.errors import UsageError
+
+if TYPE_CHECKING:
+    from howhard.curation.slicing import Slices
 
 
 def slice(
@@ -21,24 +25,22 @@ def slice(
             help="COCO detections, a YOLO folder, or a table of image,label. Repeat for each model.",
         ),
     ],
-    buckets: Annotated[int, typer.Option(help="How many equal-sized levels of difficulty.")] = 5,
+    buckets: Annotated[int, typer.Option(metavar="N", help="How many equal-sized levels of difficulty.")] = 5,
     metric: dataset_options.Metric = None,
     confidence: Annotated[
-        float, typer.Option(min=0, help="Detections below this are ignored in the list of easy failures.")
+        float, typer.Option(min=0, metavar="X", help="The list of easy failures ignores detections below this.")
     ] = 0.5,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write every easy failure to a table."),
-    ] = None,
+    output: Annotated[Path | None, options.table_output("every easy failure")] = None,
     seed: options.Seed = 0,
     report: options.Report = None,
     as_json: options.Json = False,
 ) -> None:
-    """Measure models at each level of difficulty, and list the easy images that they get wrong."""
-    from howhard.curation.comparison import METRICS
-    from howhard.curation.summary import slice_table
+    """Find where a model fails, from easy images to hard.
+
+    Gives accuracy or mAP at each level of difficulty, and lists the easy images that go wrong.
+    """
     from howhard.tables.writer import write_table
 
     models = _models(predictions)
@@ -56,17 +58,25 @@ def slice(
             seed=seed,
             progress=progress,
         )
-    say(*result.notes)
-    if as_json:
-        print_json(result)
-    else:
-        print_table(*slice_table(result), f"By difficulty: {METRICS[result.metric]}, with 95% intervals")
-        if rows := [(f.image, f"{f.score:.2f}", f.model, f.problem) for f in result.easy_failures]:
-            title = f"Easy failures, {len(rows)} of {result.failures.height:,}: likely bugs or wrong labels"
-            print_table(("Image", "Score", "Model", "Problem"), rows, title)
-    if output:
-        write_table(result.failures, output)
-    save_report(result, report)
+    options.conclude(
+        result,
+        _print_tables,
+        notes=result.notes,
+        write=partial(write_table, result.failures),
+        output=output,
+        report=report,
+        as_json=as_json,
+    )
+
+
+def _print_tables(result: "Slices") -> None:
+    from howhard.curation.comparison import METRICS
+    from howhard.curation.summary import slice_table
+
+    print_table(*slice_table(result), f"By difficulty: {METRICS[result.metric]}, with 95% intervals")
+    if rows := [(f.image, f"{f.score:.2f}", f.model, f.problem) for f in result.easy_failures]:
+        title = f"Easy failures, {len(rows)} of {result.failures.height:,}: likely bugs or wrong labels"
+        print_table(("Image", "Score", "Model", "Problem"), rows, title)
 
 
 def _models(arguments: list[str]) -> dict[str, Path]:

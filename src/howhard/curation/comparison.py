@@ -13,13 +13,12 @@ from howhard.datasets.predictions import read_predictions
 from howhard.errors import HowhardError, require_choice
 from howhard.files import StrPath
 from howhard.metrics import Floats
-from howhard.tables.scores import Join, ScoreTable
+from howhard.progress import Progress
+from howhard.tables.scores import Join, ScoreTable, require_order
 
 Predictions = StrPath | Dataset
 
 METRICS = {"map": "mAP", "map50": "mAP at IoU 0.5", "accuracy": "accuracy"}
-
-_FEWEST_FOR_INTERVALS = 30
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,13 @@ class Comparison:
     notes: tuple[str, ...]
 
 
-def compare(truth: Dataset, scores: ScoreTable, models: Mapping[str, Predictions], metric: str | None) -> Comparison:
+def compare(
+    truth: Dataset,
+    scores: ScoreTable,
+    models: Mapping[str, Predictions],
+    metric: str | None,
+    progress: Progress | None = None,
+) -> Comparison:
     if metric is not None:
         require_choice("metric", metric, METRICS)
     join = scores.join(truth.images["image"], f"the images of {truth.source}")
@@ -52,15 +57,10 @@ def compare(truth: Dataset, scores: ScoreTable, models: Mapping[str, Predictions
         raise HowhardError(f"No image has a score, ground truth and every model's prediction. {' '.join(notes)}")
 
     positions = rows["index"].to_numpy()
+    require_order(join.scores[positions], scores.source)
     truth = truth.take(positions)
-    marks = {name: _mark(truth, own, metric) for name, own in predictions.items()}
+    marks = {name: _mark(truth, own, metric, progress) for name, own in predictions.items()}
     return Comparison(truth, join.scores[positions], metric, marks, join, tuple(notes))
-
-
-def sample_size_notes(images: int, where: str) -> list[str]:
-    if images >= _FEWEST_FOR_INTERVALS:
-        return []
-    return [f"With only {images} images {where}, the intervals are too narrow to trust."]
 
 
 def _only_with(rows: pl.DataFrame, others: pl.DataFrame, what: str, notes: list[str]) -> pl.DataFrame:
@@ -87,7 +87,8 @@ def _for_boxes(
     return rows
 
 
-def _mark(truth: Dataset, predictions: Dataset, metric: str) -> Marks:
+def _mark(truth: Dataset, predictions: Dataset, metric: str, progress: Progress | None) -> Marks:
     if metric == "accuracy":
         return LabelMarks.of(truth, predictions)
-    return BoxMarks(match_boxes(truth, predictions, only_iou50=metric == "map50"), len(truth), len(truth.classes))
+    matches = match_boxes(truth, predictions, only_iou50=metric == "map50", progress=progress)
+    return BoxMarks(matches, len(truth), len(truth.classes))

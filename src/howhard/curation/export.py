@@ -24,12 +24,15 @@ _PART_COLUMNS = {"buckets": "bucket", "stages": "stage", "splits": "split"}
 _UNWRITTEN_ENDINGS = (".json", ".yaml", ".yml", ".xml", ".tsv", ".xlsx", ".html", ".zip", ".tar")
 
 
+def is_folder_name(path: StrPath) -> bool:
+    return Path(path).suffix.lower() not in (".txt", *TABLE_ENDINGS)
+
+
 def require_new_output(path: StrPath) -> None:
     """Call before long work, so that a taken name fails early."""
-    ending = Path(path).suffix.lower()
-    if ending in _UNWRITTEN_ENDINGS:
+    if Path(path).suffix.lower() in _UNWRITTEN_ENDINGS:
         raise UsageError(f"{path}: give a folder's name, or a file's that ends in .txt, .csv, .jsonl or .parquet.")
-    if ending not in (".txt", *TABLE_ENDINGS):
+    if is_folder_name(path):
         require_new_folder(path)
     elif os.path.lexists(path):
         raise HowhardError(f"{path} already exists and is never overwritten. Choose a new name.")

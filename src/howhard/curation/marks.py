@@ -1,8 +1,8 @@
 """A model's predictions, marked once against the truth, from which any mix of images is measured."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, Self
 
@@ -12,13 +12,15 @@ import polars as pl
 from howhard.curation.matching import Matches
 from howhard.curation.precision import MeanAveragePrecision
 from howhard.datasets.dataset import CORNERS, Dataset
-from howhard.metrics import Estimate, Floats, Indices, bootstrap
+from howhard.metrics import Floats, Indices
 
-RESAMPLES = 300
 MISTAKE_SCHEMA = pl.Schema({"at": pl.Int64, "kind": pl.String, "label": pl.String} | dict.fromkeys(CORNERS, pl.Float64))
 
 
 class Marks(Protocol):
+    def __len__(self) -> int:
+        """The number of images."""
+
     def measure(self, weights: Indices) -> float:
         """The metric, with each image counted as often as its weight says."""
 
@@ -30,20 +32,6 @@ class Marks(Protocol):
 
     def mistakes(self, confidence: float) -> pl.DataFrame:
         """`MISTAKE_SCHEMA`: a row for each wrong label, missed object and false alarm."""
-
-
-def measure_rows(marks: Marks, count: int) -> Callable[[Indices], float]:
-    """The metric as a statistic for `bootstrap`."""
-    return lambda rows: marks.measure(np.bincount(rows, minlength=count))
-
-
-def estimate(marks: Marks, count: int, seed: int) -> Estimate:
-    found = bootstrap(measure_rows(marks, count), count, resamples=RESAMPLES, seed=seed)
-    if not isinstance(marks, BoxMarks) or math.isnan(found.value):
-        return found
-    # Repeated images raise interpolated precision, which shifts a plain interval up, even off the figure.
-    reach = (found.high - found.low) / 2
-    return replace(found, low=max(0, found.value - reach), high=min(1, found.value + reach))
 
 
 @dataclass(frozen=True)
@@ -67,6 +55,9 @@ class LabelMarks:
         is_right = predicted == true if gives_sets else true.list.contains(predicted.list.first())
         texts = pl.col("true", "predicted").list.join(", ").fill_null("nothing")
         return cls(answers.select(texts, is_right=is_right.fill_null(False)))
+
+    def __len__(self) -> int:
+        return self.answers.height
 
     @cached_property
     def _right(self) -> Floats:
@@ -92,6 +83,9 @@ class BoxMarks:
     matches: Matches
     images: int
     classes: int
+
+    def __len__(self) -> int:
+        return self.images
 
     @cached_property
     def _precision(self) -> MeanAveragePrecision:

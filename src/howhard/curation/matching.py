@@ -1,7 +1,9 @@
 """Match detections to true boxes, once, with pycocotools."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -10,11 +12,13 @@ from numpy.typing import NDArray
 
 from howhard.datasets.dataset import Dataset
 from howhard.errors import HowhardError, require_extra
+from howhard.progress import Progress, track
 
 MAX_DETECTIONS = 100
 """COCO's limit, for each class in each image."""
 
 _ANY_AREA = [0, 1e30]
+_PAIR = ("at", "number")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class Matches:
     ignored: NDArray[np.bool_]
 
 
-def match_boxes(truth: Dataset, predictions: Dataset, *, only_iou50: bool) -> Matches:
+def match_boxes(truth: Dataset, predictions: Dataset, *, only_iou50: bool, progress: Progress | None = None) -> Matches:
     """Crowds, and objects flagged difficult, need not be found, and finding them is no false alarm."""
     require_extra("detection", "Measuring mAP", "pycocotools")
     from pycocotools.cocoeval import COCOeval
@@ -47,11 +51,13 @@ def match_boxes(truth: Dataset, predictions: Dataset, *, only_iou50: bool) -> Ma
     # `evaluate()` prints, and visits every pair of image and class. Only those with both boxes need it.
     evaluator = COCOeval(iouType="bbox")
     evaluator.params.iouThrs = evaluator.params.iouThrs[: 1 if only_iou50 else None]
-    evaluator._gts = _records(truths)
-    evaluator._dts = _records(detections.join(truths, on=["at", "number"], how="semi", maintain_order="left"))
+    pairs = truths.select(_PAIR).unique().join(detections, on=_PAIR, how="semi")
+    records = zip(_records(truths, pairs), _records(detections, pairs), strict=True)
     hit, ignored = np.zeros((2, len(evaluator.params.iouThrs), detections.height), dtype=bool)
     finders = np.zeros(truths.height, dtype=np.int64)
-    for pair in list(evaluator._dts):
+    pair = 0, 0
+    for true, found in track(records, f"Matching the boxes of {predictions.source}", pairs.height, progress):
+        evaluator._gts, evaluator._dts = {pair: true}, {pair: found}
         evaluator.ious = {pair: evaluator.computeIoU(*pair)}
         outcome = evaluator.evaluateImg(*pair, _ANY_AREA, MAX_DETECTIONS)
         columns = np.array(outcome["dtIds"]) - 1
@@ -74,10 +80,9 @@ def _boxes(source: Dataset, truth: Dataset) -> pl.DataFrame:
     )
 
 
-def _records(boxes: pl.DataFrame) -> dict[tuple[int, int], list[dict[str, Any]]]:
-    records = defaultdict(list)
-    columns = boxes.select("at", "number", "id", "bbox", "confidence", "crowd", "difficult")
-    for at, number, key, box, score, crowd, difficult in columns.iter_rows():
-        record = {"id": key, "bbox": box, "score": score, "area": 1, "iscrowd": crowd}
-        records[at, number].append(record | {"ignore": crowd or difficult})
-    return records
+def _records(boxes: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[list[dict[str, Any]]]:
+    """The boxes of one of `pairs` after another, as pycocotools takes them."""
+    boxes = boxes.join(pairs, on=_PAIR, how="semi").sort(*_PAIR, "id")
+    fields = {"area": 1, "score": "confidence", "iscrowd": "crowd", "ignore": pl.col("crowd") | pl.col("difficult")}
+    rows = boxes.select(*_PAIR, "id", "bbox", **fields).iter_rows(named=True)
+    return (list(group) for _, group in groupby(rows, itemgetter(*_PAIR)))

@@ -22,10 +22,7 @@ class MeanAveragePrecision:
             pl.arg_sort_by("number", -pl.col("confidence"), "at", maintain_order=True)
         ).to_series()
         numbers, self._images = (_indices(matches.detections[name].gather(ranking)) for name in ("number", "at"))
-        self._true_images, self._true_numbers = (
-            _indices(matches.truths["at"]),
-            _indices(matches.truths["number"]),
-        )
+        self._true_numbers, self._true_images = (_indices(matches.truths[name]) for name in ("number", "at"))
         self._classes, self._thresholds = classes, len(matches.hit)
 
         # An event is a detection that is hit or ignored at one threshold. A curve is one threshold and class.
@@ -44,7 +41,8 @@ class MeanAveragePrecision:
         if not objects.any():
             return math.nan
         own = weights[self._event_images]
-        seen, hits, ignored = map(_running, (weights[self._images], own * self._event_hits, own * ~self._event_hits))
+        own_hits = own * self._event_hits
+        seen, hits, ignored = map(_running, (weights[self._images], own_hits, own - own_hits))
         counted = seen[self._event_ranks + 1] - seen[self._class_starts] - ignored[1:] + ignored[self._event_starts]
         precision = (hits[1:] - hits[self._event_starts]) / np.maximum(counted, 1)
         # The best precision from each event to its curve's end. The offsets keep later curves out of it.
@@ -54,9 +52,8 @@ class MeanAveragePrecision:
         present = np.flatnonzero(objects)
         curves = np.arange(self._thresholds)[:, None] * self._classes + present
         wanted = np.add(hits[self._curve_starts[curves], None], _hits_needed(objects[present]))
-        events = np.searchsorted(hits[1:], wanted)
-        reached = events < self._curve_starts[curves + 1, None]
-        return round(float(best[events[reached]].sum() / reached.size), 10)
+        reached = wanted <= hits[self._curve_starts[curves + 1], None]
+        return round(float(best.repeat(own_hits)[wanted[reached] - 1].sum() / reached.size), 10)
 
 
 def _indices(column: pl.Series) -> Indices:

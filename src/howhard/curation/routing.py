@@ -1,26 +1,23 @@
 """Send easy images to a cheap model and hard ones to a costly one, and see whether that beats chance."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from howhard.curation.comparison import Comparison, Predictions, compare, sample_size_notes
-from howhard.curation.marks import RESAMPLES, estimate
+from howhard.curation.comparison import Predictions, compare
+from howhard.curation.intervals import Figure, estimate, estimate_figure, sample_size_notes
+from howhard.curation.mixing import Choices, Mixer, RandomRoutings, threshold_for
 from howhard.datasets.dataset import Dataset
 from howhard.datasets.reader import read_dataset
 from howhard.errors import UsageError
 from howhard.files import StrPath
-from howhard.metrics import Estimate, Floats, Indices, bootstrap
+from howhard.metrics import Estimate, Indices
 from howhard.progress import Progress, track
 from howhard.results import BULK, Result
 from howhard.tables.scores import Join, Scores, read_scores
 
-RANDOM_DRAWS = 10
 _CURVE_STEPS = 20
 
 
@@ -73,6 +70,8 @@ class Routing(Result):
     curve: tuple[Point, ...]
     random_curve: tuple[tuple[float, float], ...]
     """Cost and value, from all cheap to all costly."""
+    random_draws: int
+    """Each figure for random routing is the mean of so many."""
     join: Join
     notes: tuple[str, ...]
     table: pl.DataFrame = field(metadata=BULK, repr=False, compare=False)
@@ -108,16 +107,28 @@ def route(
     if not budget >= (least := costs.cheap + costs.scorer) * (1 - 1e-12):
         raise UsageError(f"A budget of {budget:g} is below {least:g}, the cost of the scorer and the cheap model.")
     table, truth = read_scores(scores), read_dataset(dataset, images=images, subset=subset)
-    comparison = compare(truth, table, {"the cheap model": cheap, "the costly model": costly}, metric)
-    mixer, count = _Mixer(comparison, costs, seed), len(comparison.scores)
+    comparison = compare(truth, table, {"the cheap model": cheap, "the costly model": costly}, metric, progress)
+    values, count = comparison.scores, len(comparison.scores)
+    mixer, random = Mixer.of(*comparison.marks.values()), RandomRoutings(count, seed)
+
+    def point(threshold: float) -> Point:
+        share = float((values > threshold).mean())
+        cost = costs.scorer + costs.of_models(share)
+        return Point(
+            threshold, share, cost, mixer.measure(values > threshold), mixer.measure(random.at(costs.share_for(cost)))
+        )
 
     shares = np.linspace(0, 1, _CURVE_STEPS + 1).tolist()
-    thresholds = dict.fromkeys(threshold_for(comparison.scores, share) for share in shares)
-    curve = tuple(map(mixer.point, track(thresholds, "Thresholds", len(thresholds), progress)))
-    chosen = mixer.point(threshold_for(comparison.scores, costs.share_for(budget - costs.scorer)))
-    gain = bootstrap(mixer.gain_at(chosen), count, resamples=RESAMPLES, seed=seed)
-    alone = [estimate(marks, count, seed) for marks in comparison.marks.values()]
-    routes = np.where(comparison.scores > chosen.threshold, "costly", "cheap")
+    thresholds = dict.fromkeys(threshold_for(values, share) for share in shares)
+    curve = tuple(map(point, track(thresholds, "Thresholds", len(thresholds), progress)))
+    random_curve = tuple(
+        (costs.of_models(share), mixer.measure(random.at(share)))
+        for share in track(shares, "Random routing", len(shares), progress)
+    )
+    chosen = point(threshold_for(values, costs.share_for(budget - costs.scorer)))
+    is_hard = values > chosen.threshold
+    gain = _gain(mixer, is_hard, random.at(costs.share_for(chosen.cost)), seed)
+    alone = [estimate(marks, seed) for marks in track(comparison.marks.values(), "Intervals", 2, progress)]
     return Routing(
         metric=comparison.metric,
         n=count,
@@ -127,65 +138,25 @@ def route(
         budget=budget,
         chosen=chosen,
         gain=gain,
-        verdict="better" if gain.low > 0 else "worse" if gain.high < 0 else "unclear",
+        verdict=gain.verdict,
         curve=curve,
-        random_curve=tuple((costs.of_models(share), mixer.at_random(share)) for share in shares),
+        random_curve=random_curve,
+        random_draws=random.draws,
         join=comparison.join,
         notes=(*comparison.notes, *sample_size_notes(count, "in all"), *_advice(costs, budget, *alone)),
-        table=comparison.truth.images.select("image", score=comparison.scores, route=pl.Series(routes)),
+        table=comparison.truth.images.select(
+            "image", score=values, route=pl.Series(np.where(is_hard, "costly", "cheap"))
+        ),
     )
 
 
-def threshold_for(scores: Floats, share: float) -> float:
-    """The lowest threshold that at most `share` of the scores are above. Equal scores are never parted."""
-    allowed = _images_in(share, len(scores))
-    if allowed in (0, len(scores)):
-        return -math.inf if allowed else math.inf
-    return float(np.sort(scores)[-allowed - 1])
+def _gain(mixer: Mixer, routing: Choices, rivals: Choices, seed: int) -> Estimate:
+    def figure_on(positions: Indices) -> Figure:
+        part, ours, theirs = mixer.only(positions), routing[positions], rivals[:, positions]
+        # Rounding error must not count as a win where both routings are the same.
+        return lambda weights: round(part.measure(ours, weights) - part.measure(theirs, weights), 12)
 
-
-def _images_in(share: float, count: int) -> int:
-    # 0.29 × 100 is just under 29.
-    return math.floor(share * count + 1e-9)
-
-
-class _Mixer:
-    """Measures any assignment of images to the two models."""
-
-    def __init__(self, comparison: Comparison, costs: Costs, seed: int) -> None:
-        cheap, costly = comparison.marks.values()
-        self._both, self._scores, self._costs = cheap.followed_by(costly), comparison.scores, costs
-        self._once = np.ones(len(self._scores), dtype=np.int64)
-        generator = np.random.default_rng([seed, 1])
-        self._queues = [generator.permutation(len(self._scores)) for _ in range(RANDOM_DRAWS)]
-
-    def point(self, threshold: float) -> Point:
-        is_hard = self._scores > threshold
-        cost = self._costs.scorer + self._costs.of_models(share := float(is_hard.mean()))
-        return Point(
-            threshold,
-            share,
-            cost,
-            self._measure(is_hard, self._once),
-            self.at_random(self._costs.share_for(cost)),
-        )
-
-    def at_random(self, share: float, weights: Indices | None = None) -> float:
-        allowed, weights = _images_in(share, len(self._scores)), self._once if weights is None else weights
-        return float(np.mean([self._measure(queue < allowed, weights) for queue in self._queues]))
-
-    def gain_at(self, point: Point) -> Callable[[Indices], float]:
-        is_hard, share = self._scores > point.threshold, self._costs.share_for(point.cost)
-
-        def gain(rows: Indices) -> float:
-            weights = np.bincount(rows, minlength=len(is_hard))
-            # Rounding error must not count as a win where both routings are the same.
-            return round(self._measure(is_hard, weights) - self.at_random(share, weights), 12)
-
-        return gain
-
-    def _measure(self, to_costly: NDArray[Any], weights: Indices) -> float:
-        return self._both.measure(np.concatenate([weights * ~to_costly, weights * to_costly]))
+    return estimate_figure(figure_on, len(routing), mixer.both, seed)
 
 
 def _advice(costs: Costs, budget: float, cheap: Estimate, costly: Estimate) -> list[str]:

@@ -89,13 +89,7 @@ def select(
     count is then shared equally; percentages and buckets take their share of each. Splits get their share of
     each class, and no group straddles them.
     """
-    requests = {
-        "easiest": easiest,
-        "hardest": hardest,
-        "buckets": buckets,
-        "stages": stages,
-        "splits": splits,
-    }
+    requests = {"easiest": easiest, "hardest": hardest, "buckets": buckets, "stages": stages, "splits": splits}
     if len(kinds := [name for name, value in requests.items() if value is not None]) != 1:
         raise UsageError("Give exactly one of --easiest, --hardest, --buckets, --stages and --splits.")
     if subset and dataset is None:

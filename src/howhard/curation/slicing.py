@@ -8,17 +8,20 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from howhard.curation.comparison import Comparison, Predictions, compare, sample_size_notes
+from howhard.curation.comparison import Comparison, Predictions, compare
 from howhard.curation.dealing import cut_buckets, ranked
-from howhard.curation.marks import RESAMPLES, Marks, estimate, measure_rows
+from howhard.curation.intervals import Figure, estimate, estimate_figure, sample_size_notes
+from howhard.curation.marks import Marks
 from howhard.datasets.dataset import CORNERS, Dataset
 from howhard.datasets.reader import read_dataset
 from howhard.errors import UsageError
 from howhard.files import StrPath
-from howhard.metrics import Estimate, Indices, bootstrap
+from howhard.metrics import Estimate, Indices
 from howhard.progress import Progress, track
 from howhard.results import BULK, Result
 from howhard.tables.scores import Join, Scores, read_scores
+
+Models = Predictions | Sequence[Predictions] | Mapping[str, Predictions]
 
 MAX_BUCKETS = 100
 LISTED_FAILURES = 20
@@ -73,7 +76,7 @@ class Slices(Result):
 def slice_metrics(
     dataset: StrPath | Dataset,
     scores: Scores,
-    predictions: Predictions | Sequence[Predictions] | Mapping[str, Predictions],
+    predictions: Models,
     *,
     buckets: int = 5,
     metric: str | None = None,
@@ -91,7 +94,7 @@ def slice_metrics(
     if not 2 <= buckets <= MAX_BUCKETS:
         raise UsageError(f"The number of buckets must be from 2 to {MAX_BUCKETS}.")
     models, table = _named(predictions), read_scores(scores)
-    comparison = compare(read_dataset(dataset, images=images, subset=subset), table, models, metric)
+    comparison = compare(read_dataset(dataset, images=images, subset=subset), table, models, metric, progress)
     values = comparison.scores
     members = [np.sort(rows) for rows in cut_buckets(ranked(values), buckets)]
     mistakes = _mistakes(comparison, members[0], confidence)
@@ -99,7 +102,7 @@ def slice_metrics(
     first = next(iter(comparison.marks.values()))
     sliced = tuple(
         _slice_model(name, marks, first, members, failures.filter(model=name).height, seed)
-        for name, marks in track(comparison.marks.items(), "Models", len(models), progress)
+        for name, marks in track(comparison.marks.items(), "Intervals", len(models), progress)
     )
     return Slices(
         metric=comparison.metric,
@@ -115,9 +118,7 @@ def slice_metrics(
     )
 
 
-def _named(
-    predictions: Predictions | Sequence[Predictions] | Mapping[str, Predictions],
-) -> Mapping[str, Predictions]:
+def _named(predictions: Models) -> Mapping[str, Predictions]:
     sources = [predictions] if isinstance(predictions, str | os.PathLike | Dataset) else predictions
     if not sources:
         raise UsageError("Give at least one model's predictions.")
@@ -138,22 +139,29 @@ def model_names(paths: Sequence[StrPath]) -> list[str]:
 def _slice_model(
     name: str, marks: Marks, first: Marks, members: list[Indices], failures: int, seed: int
 ) -> ModelSlices:
-    count = sum(map(len, members))
-    whole, baseline = measure_rows(marks, count), measure_rows(first, count)
-    parts = [(marks.only(rows), len(rows)) for rows in members]
-    each = tuple(estimate(*part, seed) for part in parts)
-    easiest, hardest = measure_rows(*parts[0]), measure_rows(*parts[-1])
-    easy = len(members[0])
-    drop = bootstrap(
-        lambda rows: easiest(rows[rows < easy]) - hardest(rows[rows >= easy] - easy),
-        easy + len(members[-1]),
-        resamples=RESAMPLES,
-        seed=seed,
-    )
-    lead = (
-        None if marks is first else bootstrap(lambda r: whole(r) - baseline(r), count, resamples=RESAMPLES, seed=seed)
-    )
-    return ModelSlices(name, estimate(marks, count, seed), each, drop, lead, failures)
+    parts = [marks.only(rows) for rows in members]
+    each = tuple(estimate(part, seed) for part in parts)
+    lead = None if marks is first else _lead(marks, first, seed)
+    return ModelSlices(name, estimate(marks, seed), each, _drop(parts[0], parts[-1], seed), lead, failures)
+
+
+def _lead(marks: Marks, rival: Marks, seed: int) -> Estimate:
+    def figure_on(positions: Indices) -> Figure:
+        ours, theirs = marks.only(positions), rival.only(positions)
+        return lambda weights: ours.measure(weights) - theirs.measure(weights)
+
+    return estimate_figure(figure_on, len(marks), marks, seed)
+
+
+def _drop(easiest: Marks, hardest: Marks, seed: int) -> Estimate:
+    """The two buckets' images are resampled as one list, the easiest first."""
+
+    def figure_on(positions: Indices) -> Figure:
+        cut = np.searchsorted(positions, len(easiest))
+        easy, hard = easiest.only(positions[:cut]), hardest.only(positions[cut:] - len(easiest))
+        return lambda weights: easy.measure(weights[:cut]) - hard.measure(weights[cut:])
+
+    return estimate_figure(figure_on, len(easiest) + len(hardest), easiest, seed)
 
 
 def _mistakes(comparison: Comparison, easiest: Indices, confidence: float) -> pl.DataFrame:

@@ -5,10 +5,8 @@ import math
 from howhard.curation.comparison import METRICS
 from howhard.curation.routing import Routing
 from howhard.curation.slicing import Slices
-
-TextTable = tuple[list[str], list[list[str]]]
-
-_VERDICTS = {"better": "beats", "worse": "is worse than", "unclear": "cannot be told apart from"}
+from howhard.metrics import VERDICT_VERBS
+from howhard.results import TextTable
 
 
 def slice_table(slices: Slices) -> TextTable:
@@ -55,17 +53,11 @@ def curve_table(routing: Routing) -> TextTable:
         ]
         for p in routing.curve
     ]
-    return [
-        "Threshold",
-        "To the costly model",
-        "Cost an image",
-        "By difficulty",
-        "At random, same cost",
-    ], rows
+    return ["Threshold", "To the costly model", "Cost an image", "By difficulty", "At random, same cost"], rows
 
 
 def threshold_text(threshold: float) -> str:
-    return f"{threshold:.6g}" if math.isfinite(threshold) else "none"
+    return f"{threshold:.6g}" if math.isfinite(threshold) else "all cheap" if threshold > 0 else "all costly"
 
 
 def routing_sentences(routing: Routing) -> list[str]:
@@ -74,7 +66,7 @@ def routing_sentences(routing: Routing) -> list[str]:
         rule = f"send images that score above {threshold_text(threshold)} to the costly model"
     else:
         rule = f"send every image to the {'cheap' if threshold > 0 else 'costly'} model"
-    verdict = f"routing by difficulty {_VERDICTS[routing.verdict]} routing at random"
+    verdict = f"routing by difficulty {VERDICT_VERBS[routing.verdict]} routing at random"
     return [
         f"For a budget of {routing.budget:.4g} an image, {rule}.",
         f"At the same cost, {verdict}: {routing.gain:+.3f} in {METRICS[routing.metric]}.",

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from howhard.curriculum import inputs, mil
+from howhard.curriculum import DEFAULT_BACKBONE, inputs, mil
 from howhard.curriculum.bags import make_bags
 from howhard.curriculum.corloc import CorLoc, Truth, measure_orders
 from howhard.curriculum.windows import Bags
@@ -60,12 +60,12 @@ def localize(
     *,
     images: StrPath | None = None,
     subset: str | None = None,
-    order: str = "standard",
+    order: str = mil.STANDARD,
     compare: bool = False,
     iterations: int = 9,
     batches: int = 3,
     repeats: int = 1,
-    backbone: str = "facebook/dinov2-small",
+    backbone: str = DEFAULT_BACKBONE,
     size: int | None = None,
     seed: int = 0,
     device: str = "auto",

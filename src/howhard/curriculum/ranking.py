@@ -1,6 +1,6 @@
 """How well margins rank a class's images above the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,8 @@ from howhard.curriculum.pools import Sets
 from howhard.curriculum.rounds import BASELINE, margins
 from howhard.metrics import Estimate, Floats, Indices, bootstrap, mean_estimate
 from howhard.results import Result
+
+_RESAMPLES = 400
 
 
 @dataclass(frozen=True)
@@ -42,14 +44,17 @@ def measure_heuristic(sets: Sets, name: str, models: Sequence[Floats]) -> Heuris
     """Each repeat's models are rounds × classes × coefficients. Round 0 is the baseline."""
     features, labels = sets.features[sets.test], sets.test_labels
     curves = np.array([[mean_average_precision(labels, margins(features, m)) for m in run] for run in models])
+    by_round = tuple(curves.mean(0).tolist())
     if len(models) > 1:
-        final, gain = mean_estimate(curves[:, -1]), mean_estimate(curves[:, -1] - curves[:, 0])
-    else:
-        first, last = margins(features, models[0][0]), margins(features, models[0][-1])
+        gain = None if name == BASELINE else mean_estimate(curves[:, -1] - curves[:, 0])
+        return HeuristicMap(by_round, mean_estimate(curves[:, -1]), gain)
+    first, last = margins(features, models[0][0]), margins(features, models[0][-1])
 
-        def on(rows: Indices, values: Floats) -> float:
-            return mean_average_precision(labels[rows], values[rows])
+    def on(rows: Indices, values: Floats) -> float:
+        return mean_average_precision(labels[rows], values[rows])
 
-        final = bootstrap(lambda rows: on(rows, last), len(labels), resamples=400)
-        gain = bootstrap(lambda rows: on(rows, last) - on(rows, first), len(labels), resamples=400)
-    return HeuristicMap(tuple(curves.mean(0).tolist()), final, None if name == BASELINE else gain)
+    def over_images(statistic: Callable[[Indices], float]) -> Estimate:
+        return bootstrap(statistic, len(labels), resamples=_RESAMPLES)
+
+    gain = None if name == BASELINE else over_images(lambda rows: on(rows, last) - on(rows, first))
+    return HeuristicMap(by_round, over_images(lambda rows: on(rows, last)), gain)

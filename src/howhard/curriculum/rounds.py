@@ -103,7 +103,9 @@ def _centred(svm: Floats, labelled: Floats, has_class: Flags, share: float) -> F
 
 
 def _lowest(keys: Floats, count: int) -> Indices:
-    return np.argsort(keys, kind="stable")[:count]
+    """As a stable sort would begin, without sorting the whole pool in every round."""
+    low = np.flatnonzero(keys <= np.partition(keys, count)[count]) if count < len(keys) else np.arange(len(keys))
+    return low[np.argsort(keys[low], kind="stable")[:count]]
 
 
 def _fit(features: Floats, has_class: Flags) -> Floats:

@@ -4,7 +4,7 @@ import math
 import os
 import sys
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -151,21 +151,24 @@ def _by_class(easiest_first: Indices, labels: Iterable[Any]) -> list[Indices]:
     """An item with several labels goes with the rarest. Items with none make a class of their own."""
     if getattr(labels, "ndim", 1) == 2 and (flags := np.asarray(labels)).shape[1] > 1 and np.isin(flags, (0, 1)).all():
         labels = map(np.flatnonzero, flags)  # A column for each class.
-    held = [_as_labels(label) for label in labels]
-    if len(held) != len(easiest_first):
-        raise UsageError(f"There are labels for {len(held):,} items and scores for {len(easiest_first):,}.")
-    counts = Counter(label for item in held for label in item)
-    groups: dict[Hashable, list[int]] = {}
-    for at in easiest_first.tolist():
-        # A set's order differs between processes, and every rank must make the same choice.
-        rarest = min(held[at], key=lambda label: (counts[label], str(label)), default=None)
-        groups.setdefault(rarest, []).append(at)
+    kinds: dict[frozenset[Hashable], int] = {}
+    kind_of = np.array([kinds.setdefault(_as_labels(item), len(kinds)) for item in labels], dtype=np.int64)
+    if len(kind_of) != len(easiest_first):
+        raise UsageError(f"There are labels for {len(kind_of):,} items and scores for {len(easiest_first):,}.")
+    counts: Counter[Hashable] = Counter()
+    for held, items in zip(kinds, np.bincount(kind_of).tolist(), strict=True):
+        counts.update(dict.fromkeys(held, items))
+    # A set's order differs between processes, and every rank must make the same choice.
+    rarest = [min(held, key=lambda label: (counts[label], str(label)), default=None) for held in kinds]
+    groups: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for at, kind in zip(easiest_first.tolist(), kind_of[easiest_first].tolist(), strict=True):
+        groups[rarest[kind]].append(at)
     return [np.array(group) for group in groups.values()]
 
 
-def _as_labels(item: Any) -> set[Hashable]:
+def _as_labels(item: Any) -> frozenset[Hashable]:
     item = item.tolist() if hasattr(item, "tolist") else item  # Tensors hash by identity.
-    return set(item) if isinstance(item, list | tuple | set | frozenset) else {item}
+    return frozenset(item if isinstance(item, (list, tuple, set, frozenset)) else [item])
 
 
 def _place_among_ranks(num_replicas: int | None, rank: int | None) -> tuple[int, int]:

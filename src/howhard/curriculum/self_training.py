@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from howhard.curriculum import inputs
+from howhard.curriculum import DEFAULT_BACKBONE, inputs
 from howhard.curriculum.inputs import Flags
 from howhard.curriculum.pools import Sets, draw_labelled, gather_sets, pool_refs
 from howhard.curriculum.ranking import HeuristicMap, measure_heuristic
@@ -33,7 +33,7 @@ from howhard.metrics import Floats, Indices
 from howhard.progress import Progress, track
 from howhard.results import BULK, Result
 from howhard.sources.finder import Sources
-from howhard.tables.scores import Scores, read_scores
+from howhard.tables.scores import Scores, ScoreTable, read_scores
 from howhard.tables.writer import write_table
 
 MAX_ROUNDS = MAX_REPEATS = 1000
@@ -85,7 +85,7 @@ def self_train(
     centring: float = 0.75,
     keep_labels: int | None = None,
     repeats: int = 1,
-    backbone: str = "facebook/dinov2-small",
+    backbone: str = DEFAULT_BACKBONE,
     seed: int = 0,
     device: str = "auto",
     progress: Progress | None = None,
@@ -107,6 +107,8 @@ def self_train(
     held_out, test_notes = (None, []) if test is None else inputs.with_files(read_dataset(test))
     unknown, pool_notes = pool_refs(pool)
     inputs.learnable_classes(known)
+    if keep_labels is not None:
+        inputs.require_count("keep_labels", keep_labels, len(known))
 
     spec = backbone_spec(backbone)
     sets = gather_sets(known, unknown, held_out, spec, device, progress)
@@ -122,20 +124,16 @@ def self_train(
         notes.append(f"The pool is used up after round {schedule.rounds}.")
 
     eligible = sets.pool if keep_labels is None else np.concatenate([sets.labelled, sets.pool])
-    refs, difficulty = [sets.refs[at] for at in eligible], np.zeros((2, len(sets.refs)))
-    for values, table, users in zip(
-        difficulty, (predicted, human), (BY_PREDICTED_SCORE, [BY_HUMAN_SCORE]), strict=True
-    ):
-        if set(names) & set(users):
-            values[eligible], score_notes = inputs.difficulty_of(refs, table, "the pool's images", progress)
-            notes += score_notes
+    difficulty, score_notes = _difficulties(sets, eligible, names, (predicted, human), progress)
+    notes += score_notes
 
     models: dict[str, list[Floats]] = {name: [] for name in names}
     for repeat, name in track(product(range(repeats), names), "Self-training", repeats * len(names), progress):
-        courses = _train(name, sets, *draws[repeat], difficulty, schedule)
+        courses = _train(name, sets, *draws[repeat], difficulty, schedule, progress)
         models[name].append(np.stack([course.models for course in courses], 1))
         if (repeat, name) == (0, heuristic):
             labels = _pool_labels(sets, kept, waiting, courses)
+    measured = [] if test is None else track(names, "Measuring mAP", len(names), progress)
     counts = dict(labels["label"].value_counts().iter_rows())
     return SelfTraining(
         dataset=str(known.source),
@@ -150,7 +148,7 @@ def self_train(
         centring=centring,
         repeats=repeats,
         classes={name: counts.get(name, 0) for name in sets.classes},
-        heuristics={} if test is None else {name: measure_heuristic(sets, name, models[name]) for name in names},
+        heuristics={name: measure_heuristic(sets, name, models[name]) for name in measured},
         failed_images=sets.failed_images,
         notes=tuple(dict.fromkeys(notes)),
         table=labels,
@@ -184,20 +182,38 @@ def _heuristics_to_run(
     return names, notes
 
 
+def _difficulties(
+    sets: Sets, eligible: Indices, names: Sequence[str], tables: Sequence[ScoreTable | None], progress: Progress | None
+) -> tuple[Floats, list[str]]:
+    """Each image's predicted and human score, where one of the heuristics `names` needs them."""
+    refs, difficulty, notes = [sets.refs[at] for at in eligible], np.zeros((2, len(sets.refs))), []
+    for values, table, users in zip(difficulty, tables, (BY_PREDICTED_SCORE, [BY_HUMAN_SCORE]), strict=True):
+        if set(names) & set(users):
+            values[eligible], own_notes = inputs.difficulty_of(refs, table, "the pool's images", progress)
+            notes += own_notes
+    return difficulty, notes
+
+
 def _draw(sets: Sets, keep_labels: int | None, generator: np.random.Generator) -> tuple[Flags, Indices]:
     """Which labelled images keep their labels, and the pool's rows in a random order."""
     kept = np.ones(len(sets.labelled), bool)
     if keep_labels is not None:
-        inputs.require_count("keep_labels", keep_labels, len(sets.labelled))
         kept = draw_labelled(sets.labels, keep_labels, generator)
     return kept, generator.permutation(np.concatenate([sets.labelled[~kept], sets.pool]))
 
 
 def _train(
-    name: str, sets: Sets, kept: Flags, waiting: Indices, difficulty: Floats, schedule: Schedule
+    name: str,
+    sets: Sets,
+    kept: Flags,
+    waiting: Indices,
+    difficulty: Floats,
+    schedule: Schedule,
+    progress: Progress | None,
 ) -> list[Course]:
     features, pool = sets.features[sets.labelled[kept]], Pool(sets.features[waiting], *difficulty[:, waiting])
-    return [train_class(name, features, has_class, pool, schedule) for has_class in sets.labels[kept].T]
+    columns = track(sets.labels[kept].T, "Classes", len(sets.classes), progress)
+    return [train_class(name, features, has_class, pool, schedule) for has_class in columns]
 
 
 def _pool_labels(sets: Sets, kept: Flags, waiting: Indices, courses: Sequence[Course]) -> pl.DataFrame:

@@ -3,9 +3,8 @@
 from howhard.curriculum.corloc import CorLoc
 from howhard.curriculum.localization import Localization
 from howhard.curriculum.self_training import SelfTraining
-from howhard.metrics import Estimate
-
-TextTable = tuple[list[str], list[list[str]]]
+from howhard.metrics import VERDICT_VERBS, Estimate
+from howhard.results import TextTable
 
 
 def localization_sentence(result: Localization) -> str:
@@ -45,8 +44,7 @@ def self_training_sentence(result: SelfTraining) -> str:
     own = result.heuristics[result.heuristic]
     if own.gain is None:
         return f"{done} mAP is {own.final:.2f}."
-    verdict = "beats" if own.gain.low > 0 else "is worse than" if own.gain.high < 0 else "cannot be told apart from"
-    return f"{done} mAP is {own.final:.2f}, which {verdict} adding nothing: {own.gain:+.2f}."
+    return f"{done} mAP is {own.final:.2f}, which {VERDICT_VERBS[own.gain.verdict]} adding nothing: {own.gain:+.2f}."
 
 
 def heuristic_title(result: SelfTraining) -> str:

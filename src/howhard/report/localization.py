@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from PIL import ImageDraw
 
 from howhard.curriculum import summary
 from howhard.curriculum.corloc import MIN_IOU, CorLoc
 from howhard.curriculum.localization import Localization
 from howhard.datasets.dataset import CORNERS
 from howhard.report.charts import GREY, chart_uri, new_chart
-from howhard.report.page import picture_uri, render, thumbnail
+from howhard.report.page import draw_box, picture_uri, render, thumbnail
 from howhard.sources.refs import FileRef
 
 MAX_GALLERY_CLASSES = 40
@@ -68,8 +67,7 @@ def _galleries(result: Localization) -> dict[str, list[Card]]:
 def _card(box: dict[str, Any]) -> Card:
     iou, picture = box["iou"], thumbnail(FileRef(box["image"], box["path"]))
     if picture:
-        corners = np.array([box[side] for side in CORNERS]) * (np.tile(picture.size, 2) - 1)
         colour = _UNJUDGED if iou is None else _FOUND if iou >= MIN_IOU else _MISSED
-        ImageDraw.Draw(picture).rectangle(corners.tolist(), outline=colour, width=4)
+        draw_box(picture, [box[side] for side in CORNERS], colour)
     verdict = "" if iou is None else f"{'found' if iou >= MIN_IOU else 'missed'}, IoU {iou:.2f}"
     return Card(picture_uri(picture), box["image"], f"{box['confidence']:.2f}", verdict)

@@ -1,10 +1,12 @@
 """The page shell that every report shares."""
 
 import base64
+from collections.abc import Sequence
 from functools import cache
 
 import jinja2
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageDraw
 
 from howhard.errors import HowhardError
 from howhard.images.decoder import decode
@@ -27,6 +29,12 @@ def thumbnail(ref: ImageRef) -> Image.Image | None:
         return None
     image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     return image
+
+
+def draw_box(image: Image.Image, corners: Sequence[float], colour: str) -> None:
+    """`corners` are left, top, right and bottom as fractions. A model may give them swapped, or past the edge."""
+    box = np.sort(np.reshape(corners, (2, 2)).clip(0, 1), axis=0) * np.subtract(image.size, 1)
+    ImageDraw.Draw(image).rectangle(box.ravel().tolist(), outline=colour, width=3)
 
 
 def data_uri(content: bytes, media_type: str) -> str:

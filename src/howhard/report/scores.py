@@ -30,7 +30,7 @@ def page(table: ScoreTable) -> str:
     frame = frame.with_columns(absent)
     scored = frame.drop_nulls("score").sort("score", maintain_order=True)
     failed, noted = frame.filter(pl.col("score").is_null()), scored.drop_nulls("note")
-    galleries = {title: list(thread_map(_card, part.iter_rows(named=True))) for title, part in _galleries(scored)}
+    galleries = {title: list(thread_map(_card, part.iter_rows(named=True))) for title, part in gallery_rows(scored)}
     return render(
         "scores.html",
         scored=len(scored),
@@ -51,7 +51,7 @@ def page(table: ScoreTable) -> str:
     )
 
 
-def _galleries(scored: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
+def gallery_rows(scored: pl.DataFrame) -> list[tuple[str, pl.DataFrame]]:
     if len(scored) <= _MAX_SHOWN_WHOLE:
         return [("From easiest to hardest", scored)] if len(scored) else []
     titles = ("Easiest", "Easier than most", "Typical", "Harder than most", "Hardest")

@@ -2,14 +2,13 @@
 
 import numpy as np
 import polars as pl
-from PIL import ImageDraw
 
 from howhard.curation.comparison import METRICS
 from howhard.curation.slicing import Slices
 from howhard.curation.summary import slice_table
 from howhard.datasets.dataset import CORNERS
 from howhard.report.charts import chart_uri, literal, new_chart
-from howhard.report.page import picture_uri, render, thumbnail
+from howhard.report.page import draw_box, picture_uri, render, thumbnail
 from howhard.sources.refs import FileRef
 
 _SHOWN_FAILURES = 24
@@ -57,8 +56,6 @@ def _picture(mistakes: pl.DataFrame) -> str | None:
     path = mistakes["path"][0]
     if path is None or (image := thumbnail(FileRef.at(path))) is None:
         return None
-    pen = ImageDraw.Draw(image)
     for kind, *corners in mistakes.drop_nulls("left").select("kind", *CORNERS).iter_rows():
-        box = np.sort(np.reshape(corners, (2, 2)).clip(0, 1), axis=0) * np.subtract(image.size, 1)
-        pen.rectangle(box.ravel().tolist(), outline=_BOX_COLOURS[kind], width=3)
+        draw_box(image, corners, _BOX_COLOURS[kind])
     return picture_uri(image)

@@ -33,7 +33,7 @@ def page(result: StudyScores) -> str:
         scores_chart=_scores_chart(result),
         agreement_chart=_agreement_chart(result),
         extremes=extremes,
-        doubts=[(doubt, _label(doubt)) for doubt in result.doubtful_questions[:_MAX_DOUBTS]],
+        doubts=[_doubt_row(doubt) for doubt in result.doubtful_questions[:_MAX_DOUBTS]],
         min_answers_to_doubt=MIN_ANSWERS_TO_DOUBT,
         sensitivity=[_sensitivity_row(change) for change in result.sensitivity],
         methods=methods_paragraph(result),
@@ -41,9 +41,9 @@ def page(result: StudyScores) -> str:
     )
 
 
-def _label(doubt: DoubtfulQuestion) -> str:
+def _doubt_row(doubt: DoubtfulQuestion) -> tuple[str, str, str]:
     state = {True: ", labelled present", False: ", labelled absent", None: ""}[doubt.present]
-    return f"{doubt.target}{state}" if doubt.target else "n/a"
+    return doubt.image, f"{doubt.target}{state}" if doubt.target else "n/a", f"{doubt.wrong} of {doubt.n_answers}"
 
 
 def _sensitivity_row(change: Sensitivity) -> tuple[str, str]:

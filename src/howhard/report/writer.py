@@ -21,6 +21,8 @@ _PAGES = {
 def require_report_path(path: StrPath) -> None:
     if Path(path).suffix.lower() not in {".html", ".htm"}:
         raise UsageError(f"{path}: a report's name must end in .html.")
+    if Path(path).is_dir():
+        raise UsageError(f"{path} is a folder. Give the report another name.")
 
 
 def write_report(result: object, path: StrPath) -> None:
