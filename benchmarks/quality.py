@@ -59,7 +59,7 @@ def intervals(table: ScoreTable, human: Floats) -> Iterator[tuple[str, str]]:
         ", ".join(f"{covered[rows].mean():.1%}" for rows in thirds),
     )
     errors = human - table.scores
-    widths = np.mean(high - low), np.ptp(np.quantile(errors, (0.1, 0.9))), np.ptp(narrowest_bounds([errors]))
+    widths = np.mean(high - low), np.ptp(np.quantile(errors, (0.1, 0.9))), np.ptp(narrowest_bounds(errors))
     yield (
         "Its mean width; a constant one's with equal tails, and at its narrowest",
         "{:.3f}; {:.3f}, {:.3f}".format(*widths),

@@ -1,6 +1,7 @@
 """Write the trained student as an ONNX file."""
 
 import warnings
+from copy import deepcopy
 from pathlib import Path
 
 import ml_dtypes
@@ -21,11 +22,13 @@ class _Deployed(nn.Module):
 
     def __init__(self, pupil: Pupil) -> None:
         super().__init__()
-        self.student, self.score = pupil.student, pupil.score
+        self.student, self.score = deepcopy(pupil.student), pupil.score
+        # Bytes less a whole number are exact in bfloat16. The scaling, which would round them, goes into the filters.
+        self.mean = (torch.tensor(IMAGENET_MEAN) * 255).round()[:, None, None]
+        self.student.early[0].weight.data /= torch.tensor(IMAGENET_STD)[:, None, None] * 255
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        mean, std = torch.tensor([IMAGENET_MEAN, IMAGENET_STD])[:, :, None, None] * 255
-        embedding, cells = self.student((pixels.permute(0, 3, 1, 2).float() - mean) / std)
+        embedding, cells = self.student(pixels.float().permute(0, 3, 1, 2) - self.mean)
         cells = cells.permute(0, 2, 3, 1)
         shares = self.score(cells)
         return shares.mean((1, 2)), embedding, torch.cat([shares, cells], 3)
@@ -41,10 +44,13 @@ def export(pupil: Pupil, path: Path) -> None:
 
 
 def _with_halved_weights(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Store weights in bfloat16. The file halves, and processors that compute in it use the same values as others."""
+    """Store weights in bfloat16. The file halves, and processors that compute in it use the same values as others.
+
+    Biases count too: OpenVINO rounds them, and the first layers' large ones would move a score by up to 0.03.
+    """
     for weight in model.graph.initializer:
         values, name = numpy_helper.to_array(weight), weight.name
-        if values.dtype == np.float32 and values.ndim > 1:
+        if values.dtype == np.float32:
             weight.CopyFrom(numpy_helper.from_array(values.astype(ml_dtypes.bfloat16), f"{name}.half"))
             model.graph.node.insert(0, helper.make_node("Cast", [weight.name], [name], to=onnx.TensorProto.FLOAT))
     return model

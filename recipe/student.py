@@ -47,8 +47,9 @@ class _FrozenDepthwise(nn.Module):
         self.stride = convolution.stride[0]
 
     def forward(self, inputs: Tensor) -> Tensor:
-        convolve = _FixedFilter.apply if inputs.requires_grad else _depthwise
-        outputs: Tensor = convolve(inputs, self.weight.to(inputs.dtype), self.stride)
+        if not inputs.requires_grad:
+            return _depthwise(inputs, self.weight, self.stride)
+        outputs: Tensor = _FixedFilter.apply(inputs, self.weight.to(inputs.dtype), self.stride)
         return outputs
 
 

@@ -80,7 +80,7 @@ def _pooled(layers: Sequence[Tensor], pooling: str) -> dict[str, Tensor]:
         return {"embedding": layers[-1].float().mean((1, 2)), CELLS: layers[-1]}
     chosen = [layers[max(0, len(layers) * quarters // 4 - 1)] for quarters in (2, 3, 4)]
     grid = chosen[-1].shape[1], chosen[-1].shape[2]
-    cells = [functional.adaptive_avg_pool2d(layer[:1].permute(0, 3, 1, 2), grid) for layer in chosen]
+    cells = [functional.adaptive_avg_pool2d(layer.permute(0, 3, 1, 2), grid) for layer in chosen]
     return {
         "embedding": cell_statistics([layer.flatten(1, 2) for layer in chosen]),
         CELLS: torch.cat(cells, 1).permute(0, 2, 3, 1),

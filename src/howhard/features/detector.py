@@ -1,8 +1,11 @@
 """Features from what a DETR-style detector finds."""
 
+from itertools import pairwise
+
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from howhard.features.backbones import load_pretrained
 from howhard.features.objects import describe_objects
@@ -14,6 +17,7 @@ _SEARCHED_CLASSES = (
     *("airplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "dining table"),
     *("dog", "horse", "motorcycle", "person", "potted plant", "sheep", "couch", "train", "tv"),
 )
+_NORM_EPSILON = 1e-5  # Fixed inside transformers' frozen norms.
 
 
 class Detector(TorchNetwork):
@@ -22,6 +26,10 @@ class Detector(TorchNetwork):
 
         super().__init__(spec, device)
         self._model = load_pretrained(AutoModelForObjectDetection, spec)
+        _fold_frozen_norms(self._model)
+        for layer in self._model.modules():
+            if isinstance(layer, nn.Conv2d | nn.Linear):  # Or autocast would convert them for every picture.
+                layer.to(self.precision)
         self._model.to(self.device, memory_format=torch.channels_last)
         labels = {name: int(number) for number, name in self._model.config.id2label.items()}
         self._label_count = len(self._model.config.id2label)
@@ -45,3 +53,15 @@ class Detector(TorchNetwork):
             "queries": torch.cat([(weight * queries).sum(1) / (weight.sum(1) + 0.1), queries.mean(1)], 1),
             "encoder": cell_statistics([encoded if isinstance(encoded, Tensor) else queries]),
         }
+
+
+def _fold_frozen_norms(model: nn.Module) -> None:
+    """Run as layers of their own, they take a third of DETR's time."""
+    for parent in list(model.modules()):
+        for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and type(norm).__name__.endswith("FrozenBatchNorm2d"):
+                mean, variance, scale, shift = map(norm.get_buffer, ("running_mean", "running_var", "weight", "bias"))
+                conv.weight, conv.bias = fuse_conv_bn_weights(
+                    conv.weight, conv.bias, mean, variance, _NORM_EPSILON, scale, shift
+                )
+                setattr(parent, name, nn.Identity())

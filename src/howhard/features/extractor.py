@@ -31,6 +31,8 @@ class Extractor:
     def __call__(self, image: Image.Image) -> Arrays:
         """Feature vectors, each with all views joined, and the whole picture's `cells` if there are any."""
         arrays = self._network(self._views(image))
+        if self.spec.flip == "mean":
+            arrays = {name: _mean_with_mirrored(name, array) for name, array in arrays.items()}
         return {name: array[0] if name == CELLS else array.reshape(-1) for name, array in arrays.items()}
 
     def _views(self, image: Image.Image) -> np.ndarray:
@@ -54,6 +56,11 @@ class Extractor:
 def vectors(arrays: Arrays) -> list[Floats]:
     """The feature vectors among an extractor's arrays, in the order in which heads take them."""
     return [arrays[name] for name in sorted(arrays) if name != CELLS]
+
+
+def _mean_with_mirrored(name: str, array: Floats) -> Floats:
+    plain, mirrored = np.split(array, 2)
+    return np.asarray(plain + (mirrored[:, :, ::-1] if name == CELLS else mirrored)) / 2
 
 
 def _load_network(spec: ExtractorSpec, device: str) -> Network:

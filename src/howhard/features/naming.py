@@ -4,7 +4,7 @@ from pathlib import Path
 
 from howhard.errors import HowhardError, UsageError, require_choice, require_extra
 from howhard.features import hub
-from howhard.features.spec import MAX_SIZE, POOLINGS, ExtractorSpec
+from howhard.features.spec import MAX_SIZE, POOLINGS, ExtractorSpec, Flip
 from howhard.files import StrPath, sha256_of
 
 _DEFAULT_SIZE, _DEFAULT_DETECTOR_SIZE = 224, 448
@@ -16,7 +16,7 @@ def backbone_spec(
     size: int | None = None,
     pooling: str = "statistics",
     pyramid: bool = False,
-    flip: bool = False,
+    flip: Flip = False,
 ) -> ExtractorSpec:
     """`name` is an ONNX file, a timm model, or a transformers backbone or detector on the Hugging Face hub."""
     require_choice("pooling", pooling, POOLINGS)

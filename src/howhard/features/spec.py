@@ -13,6 +13,9 @@ IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 MAX_SIZE = 2048
 
+Flip = bool | Literal["mean"]
+"""True joins the mirror image's features to the picture's. `mean` averages them, so that both get one score."""
+
 
 class ExtractorSpec(msgspec.Struct, frozen=True, kw_only=True):
     kind: Literal["onnx", "timm", "transformers", "detector"]
@@ -26,7 +29,7 @@ class ExtractorSpec(msgspec.Struct, frozen=True, kw_only=True):
     """`statistics`: the mean, maximum and spread of cells at three depths. `last`: the last hidden layer.
     `cells`: the last cells and their mean."""
     pyramid: bool = False
-    flip: bool = False
+    flip: Flip = False
 
     @property
     def views(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howhard.metrics import Floats
+from howhard.metrics import Floats, Indices
 
 COVERAGE = 0.8
 _ROWS_PER_KNOT, _MAX_KNOTS = 150, 8
@@ -45,13 +45,24 @@ def fit_calibration(raw: Floats, human: Floats, *, keep_scale: bool = False) -> 
     line = knots - knots.mean()
     slope = max(line @ means / (line @ line), 0.01 * human.std() / np.ptp(knots))
     score = knots if keep_scale else (isotonic_regression(means).x + means.mean() + slope * line) / 2
-    errors = human - np.interp(raw, knots, score)
-    below, above = narrowest_bounds([errors[rows] for rows in groups]).T
-    return Calibration(knots, score, score + below, score + above, np.percentile(raw, np.arange(101)))
+    low, high = _bounds(raw, human, groups, knots)
+    return Calibration(knots, score, low, high, np.percentile(raw, np.arange(101)))
 
 
-def narrowest_bounds(groups: Sequence[Floats]) -> Floats:
-    """Each group's 80% bounds. Search times have a long upper tail, so equal tails would waste width."""
+def narrowest_bounds(errors: Floats) -> Floats:
+    """The nearest two values with 80% between them. Search times have a long upper tail, so the tails differ."""
     tails = np.linspace(0.02, 0.98 - COVERAGE, 9)
-    bounds = np.array([np.quantile(errors, [tails, tails + COVERAGE], method="weibull") for errors in groups])
-    return bounds[:, :, np.diff(bounds, axis=1).sum((0, 1)).argmin()]
+    bounds = np.quantile(errors, [tails, tails + COVERAGE], method="weibull")
+    return np.asarray(bounds[:, np.diff(bounds, axis=0).argmin()])
+
+
+def _bounds(raw: Floats, human: Floats, groups: Sequence[Indices], knots: Floats) -> Floats:
+    """One shape of error around the median, whose size grows with the output. Each group's own would be noisier."""
+
+    def median_line(values: Floats) -> np.polynomial.Polynomial:
+        return np.polynomial.Polynomial.fit(knots, [np.median(values[rows]) for rows in groups], 1)
+
+    centre = median_line(human)
+    errors = human - centre(raw)
+    sizes = median_line(np.abs(errors))(knots).clip(0.2 * np.abs(errors).mean() + 1e-12)
+    return np.asarray(centre(knots) + np.outer(narrowest_bounds(errors / np.interp(raw, knots, sizes)), sizes))

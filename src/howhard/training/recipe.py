@@ -8,7 +8,7 @@ from scipy.stats import rankdata
 
 from howhard.errors import UsageError, require_choice
 from howhard.features.naming import backbone_spec
-from howhard.features.spec import ExtractorSpec
+from howhard.features.spec import ExtractorSpec, Flip
 from howhard.files import StrPath
 from howhard.models.calibration import fit_calibration
 from howhard.models.familiarity import fit_familiarity
@@ -75,7 +75,7 @@ def choose_recipe(
     regressor: str | None = None,
     size: int | None = None,
     pyramid: bool = False,
-    flip: bool = False,
+    flip: Flip = False,
     vgg_f: StrPath | None = None,
     seed: int = 0,
 ) -> Recipe:
@@ -93,7 +93,7 @@ def choose_recipe(
         specs = [paper_spec(name, size) for name in names or (vgg_f or VGG_F_STAND_IN, VGG_16)]
         return Recipe(tuple(specs), regressor or "svr", as_in_paper=True, seed=seed)
     specs = [spec for name in names or ["fast"] for spec in _specs(name, size)]
-    viewed = tuple(msgspec.structs.replace(spec, pyramid=pyramid, flip=flip) for spec in specs)
+    viewed = tuple(msgspec.structs.replace(spec, pyramid=pyramid, flip=flip or spec.flip) for spec in specs)
     return Recipe(viewed, regressor or "krr", seed=seed)
 
 
