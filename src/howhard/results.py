@@ -1,12 +1,12 @@
 """What all results share: `to_dict()` is exactly what `--json` prints."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import PurePath
 from typing import Any
 
-TextTable = tuple[list[str], list[list[str]]]
+TextTable = tuple[Sequence[str], Sequence[Sequence[str]]]
 """A header and its rows, the same in a terminal and on a page."""
 
 BULK = {"bulk": True}

@@ -41,12 +41,13 @@ def print_json(result: "Result | ScoreTable") -> None:
     typer.echo(json.dumps(result.to_dict(), indent=2))
 
 
-def print_csv(frame: "pl.DataFrame") -> None:
+def print_csv(frame: "pl.DataFrame | pl.LazyFrame") -> None:
     """UTF-8 whatever the terminal's encoding, and a slice at a time so that no large table is held twice."""
     from howhard.tables.writer import to_csv
 
-    for number, part in enumerate(frame.iter_slices() if frame.height else [frame]):
-        typer.echo(to_csv(part, header=number == 0).encode(), nl=False)
+    typer.echo(to_csv(frame.lazy().clear().collect()).encode(), nl=False)
+    for part in frame.lazy().collect_batches():
+        typer.echo(to_csv(part, header=False).encode(), nl=False)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

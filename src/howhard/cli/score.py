@@ -11,9 +11,10 @@ import typer
 
 import howhard
 from howhard.cli import options
+from howhard.cli.listed_paths import with_standard_input
 from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, progress_bar, save_report, say
-from howhard.cli.score_summary import print_extremes, say_counts
-from howhard.errors import HowhardError, UsageError
+from howhard.cli.score_summary import count_failed, print_extremes, say_counts
+from howhard.errors import UsageError
 from howhard.limits import MAX_PIXELS
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _RAY_ADDRESS = re.compile(r"auto|local|(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d+")
 
 
 def score(
-    paths: Annotated[list[str] | None, typer.Argument(help=_PATHS_HELP, metavar="PATH...")] = None,
+    paths: Annotated[list[str] | None, typer.Argument(help=_PATHS_HELP, metavar="PATH")] = None,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .jsonl or .parquet. Resumable."),
@@ -37,7 +38,7 @@ def score(
     ] = None,
     workers: options.Workers = None,
     device: options.Device = "auto",
-    max_pixels: Annotated[int, typer.Option(min=1, help="Larger images fail at once.")] = MAX_PIXELS,
+    max_pixels: Annotated[int, typer.Option(min=1, metavar="N", help="Larger images fail at once.")] = MAX_PIXELS,
     ray: Annotated[bool, typer.Option("--ray", help=_RAY_HELP)] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -51,7 +52,7 @@ def score(
     # Ray prints news of its nodes on standard output, which is for results.
     with _hint_on_interrupt(output), progress_bar() as progress, redirect_stdout(sys.stderr):
         table = scoring(
-            paths if paths and "-" not in paths else _with_standard_input(paths or ["-"]),
+            paths if paths and "-" not in paths else with_standard_input(paths or ["-"]),
             model=model,
             output=output,
             heatmaps=heatmaps,
@@ -66,12 +67,12 @@ def score(
     elif sys.stdout.isatty():
         print_extremes(table)
     elif output is None:
-        print_csv(table.frame)
+        print_csv(table.lazy())
     say_counts(table)
     if output:
         say(f"Scores: {output}")
     save_report(table, report)
-    if table.frame["score"].has_nulls():
+    if count_failed(table):
         raise typer.Exit(SOME_INPUTS_FAILED)
 
 
@@ -99,15 +100,3 @@ def _hint_on_interrupt(output: Path | None) -> Iterator[None]:
         if output and journal_path(output).exists():
             say(f"Interrupted. {ROWS_ARE_KEPT}")
         raise
-
-
-def _with_standard_input(paths: list[str]) -> Iterator[str]:
-    for path in paths:
-        if path != "-":
-            yield path
-            continue
-        text = os.fsdecode(sys.stdin.buffer.read()).removeprefix("\ufeff")
-        listed = list(filter(str.strip, text.split("\0") if "\0" in text else re.split(r"[\r\n]", text)))
-        if not listed:
-            raise HowhardError("Standard input held no paths.")
-        yield from listed

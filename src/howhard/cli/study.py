@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 import howhard
-from howhard.cli import options
+from howhard.cli import dataset_options, options
 from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, print_table, progress_bar, save_report, say
 from howhard.errors import UsageError
 from howhard.files import read_text
@@ -21,7 +21,9 @@ study = typer.Typer(help="Measure difficulty on people.", no_args_is_help=True, 
 
 _Folder = Annotated[Path, typer.Argument(metavar="STUDY", help="A folder made by `howhard study new`.")]
 _Table = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="CSV, JSON Lines or Parquet.")]
-_Accuracy = Annotated[float, Option(help="Exclude people under this, on checks or else on all answers.")]
+_Accuracy = Annotated[
+    float, Option(metavar="SHARE", help="Exclude people under this, on checks or else on all answers.")
+]
 _Header = Annotated[str | None, Option(metavar="HEADER", help="The file's own name for this column.")]
 _SET = "N|TABLE"
 
@@ -30,25 +32,27 @@ _SET = "N|TABLE"
 def new(
     source: Annotated[Path, typer.Argument(help="A dataset, or an image,target,present table.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The new study folder.")],
-    images: Annotated[Path | None, Option(metavar="DIR", help="Where the images are.")] = None,
-    subset: Annotated[str | None, Option(help="One of the dataset's own divisions, such as val.")] = None,
-    answers: Annotated[int, Option(help="Answers for each image, half for each question.")] = Design.answers,
-    trials: Annotated[int, Option(help="The most main trials for one participant.")] = Design.trials,
+    images: dataset_options.Images = None,
+    subset: dataset_options.Subset = None,
+    answers: Annotated[
+        int, Option(metavar="N", help="Answers for each image, half for each question.")
+    ] = Design.answers,
+    trials: Annotated[int, Option(metavar="N", help="The most main trials for one participant.")] = Design.trials,
     practice: Annotated[str | None, Option(metavar=_SET, help="Trials with feedback. Default: 6.")] = None,
     checks: Annotated[str | None, Option(metavar=_SET, help="Easy, known questions. Default: 10.")] = None,
     shared: Annotated[str, Option(metavar=_SET, help="Images that everyone sees, for agreement.")] = "0",
     min_accuracy: _Accuracy = Design.min_accuracy,
-    title: Annotated[str, Option(help="The heading that participants see.")] = Design.title,
-    question: Annotated[str, Option(help="{a} becomes a or an.")] = Design.question,
+    title: Annotated[str, Option(metavar="TEXT", help="The heading that participants see.")] = Design.title,
+    question: Annotated[str, Option(metavar="TEXT", help="{a} becomes a or an.")] = Design.question,
     consent: Annotated[Path | None, Option(metavar="FILE", help="Your consent form, as text.")] = None,
     instructions: Annotated[Path | None, Option(metavar="FILE", help="Your instructions, as text.")] = None,
-    display_size: Annotated[int, Option(help="A picture's longer side, in CSS px.")] = Design.display_size,
-    min_display_size: Annotated[int, Option(help="Refuse smaller windows.")] = Design.min_display_size,
-    fixation_ms: Annotated[int, Option(help="How long the cross shows.")] = Design.fixation_ms,
-    break_every: Annotated[int, Option(help="Trials between breaks.")] = Design.break_every,
-    abandon_minutes: Annotated[float, Option(help="Silence that frees a place.")] = Design.abandon_minutes,
-    completion_code: Annotated[str | None, Option(help="One code for all. Default: one each.")] = None,
-    completion_url: Annotated[str | None, Option(help="Where participants go at the end.")] = None,
+    display_size: Annotated[int, Option(metavar="N", help="A picture's longer side, in CSS px.")] = Design.display_size,
+    min_display_size: Annotated[int, Option(metavar="N", help="Refuse smaller windows.")] = Design.min_display_size,
+    fixation_ms: Annotated[int, Option(metavar="N", help="How long the cross shows.")] = Design.fixation_ms,
+    break_every: Annotated[int, Option(metavar="N", help="Trials between breaks.")] = Design.break_every,
+    abandon_minutes: Annotated[float, Option(metavar="N", help="Silence that frees a place.")] = Design.abandon_minutes,
+    completion_code: Annotated[str | None, Option(metavar="TEXT", help="One code for all. Default: one each.")] = None,
+    completion_url: Annotated[str | None, Option(metavar="URL", help="Where participants go at the end.")] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
@@ -105,8 +109,10 @@ def _count_or_table(value: str) -> int | str:
 @study.command()
 def serve(
     folder: _Folder,
-    host: Annotated[str, Option(help="The address to listen on. The default is this computer only.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="The address to listen on. The default is this computer only.")
+    ] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8000,
 ) -> None:
     """Serve a study to participants' browsers, until Ctrl+C."""
 
@@ -139,15 +145,21 @@ def score(
     trials: Annotated[list[Path], typer.Argument(help="A study folder, a log, or one log for each person.")],
     output: _Table = None,
     report: options.Report = None,
-    method: Annotated[str, Option(help="paper, or log for standardised log times.")] = Cleaning.method,
-    max_time: Annotated[float, Option(help="Drop answers slower than this, in seconds.")] = Cleaning.max_time,
-    min_time: Annotated[float, Option(help="Drop answers this fast or faster.")] = Cleaning.min_time,
-    min_answers: Annotated[int, Option(help="Drop people with fewer answers.")] = Cleaning.min_answers,
-    few_answers: Annotated[int, Option(help="Drop people with fewer, if also slow.")] = Cleaning.few_answers,
-    max_mean_time: Annotated[float, Option(help="The mean time that is slow.")] = Cleaning.max_mean_time,
+    method: Annotated[str, Option(metavar="paper|log", help="log standardises log times.")] = Cleaning.method,
+    max_time: Annotated[
+        float, Option(metavar="SECONDS", help="Drop answers slower than this, in seconds.")
+    ] = Cleaning.max_time,
+    min_time: Annotated[float, Option(metavar="SECONDS", help="Drop answers this fast or faster.")] = Cleaning.min_time,
+    min_answers: Annotated[int, Option(metavar="N", help="Drop people with fewer answers.")] = Cleaning.min_answers,
+    few_answers: Annotated[
+        int, Option(metavar="N", help="Drop people with fewer, if also slow.")
+    ] = Cleaning.few_answers,
+    max_mean_time: Annotated[
+        float, Option(metavar="SECONDS", help="The mean time that is slow.")
+    ] = Cleaning.max_mean_time,
     min_accuracy: _Accuracy = Cleaning.min_accuracy,
-    shift: Annotated[float, Option(help="Added to standardised times.")] = Cleaning.shift,
-    wrong_penalty: Annotated[float, Option(help="Deviations added when wrong.")] = Cleaning.wrong_penalty,
+    shift: Annotated[float, Option(metavar="SD", help="Added to standardised times.")] = Cleaning.shift,
+    wrong_penalty: Annotated[float, Option(metavar="SD", help="Deviations added when wrong.")] = Cleaning.wrong_penalty,
     participant_column: _Header = None,
     image_column: _Header = None,
     rt_column: _Header = None,

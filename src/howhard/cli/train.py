@@ -20,7 +20,9 @@ def train(
         str | None, typer.Option(metavar="paper", help="The paper's recipe: VGG, pyramid, flip and ν-SVR.")
     ] = None,
     vgg_f: options.VggF = None,
-    size: Annotated[int | None, typer.Option(help="The backbones' input size. Default: their own.")] = None,
+    size: Annotated[
+        int | None, typer.Option(metavar="N", help="The backbones' input size. Default: their own.")
+    ] = None,
     pyramid: Annotated[bool, typer.Option("--pyramid", help="Add features of 2×2 and 3×3 crops.")] = False,
     flip: Annotated[bool, typer.Option("--flip", help="Add features of the mirror image.")] = False,
     split: Annotated[

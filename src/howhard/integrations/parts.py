@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import io
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ import polars as pl
 from howhard.errors import HowhardError
 from howhard.models.folder import load_model
 from howhard.parallel import thread_map
-from howhard.scoring.rows import rows_to_frame
+from howhard.scoring.rows import packed
 from howhard.scoring.scorer import Scorer
 from howhard.sources.finder import open_archives
 from howhard.sources.names import is_zip_name
@@ -62,13 +61,10 @@ class Part:
 class Outcome(msgspec.Struct):
     """A scored part, as it travels back and as the journal keeps it."""
 
-    rows: bytes
-    """Parquet."""
+    chunks: list[bytes]
+    row_count: int
     skipped: dict[str, int]
     is_final: bool
-
-    def frame(self) -> pl.DataFrame:
-        return pl.read_parquet(self.rows)
 
 
 def split(inputs: Iterable[Input], skipped: Counter[str]) -> Iterator[Part]:
@@ -83,10 +79,9 @@ def score_part(job: Job, part: Part) -> Outcome:
         if part.digest and isinstance(first, FileRef) and not first.fingerprint():
             raise HowhardError(f"A worker cannot see {first.id}. {_SAME_PATH}")
         skipped: Counter[str] = Counter()
-        rows = thread_map(_scorer(job), open_archives(part.inputs, skipped), job.workers)
-        frame = rows_to_frame(rows, heatmaps=job.heatmaps is not None)
-    frame.write_parquet(packed := io.BytesIO())
-    return Outcome(packed.getvalue(), dict(skipped), not frame["status"].is_in(_PASSING_FAILURES).any())
+        chunks = list(packed(thread_map(_scorer(job), open_archives(part.inputs, skipped), job.workers)))
+    statuses = pl.scan_parquet(chunks).select("status").collect().to_series()
+    return Outcome(chunks, len(statuses), dict(skipped), not statuses.is_in(_PASSING_FAILURES).any())
 
 
 @lru_cache(1)

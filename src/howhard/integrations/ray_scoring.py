@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 
 import msgspec
-import polars as pl
 
 from howhard.errors import UsageError
 from howhard.files import StrPath
@@ -17,6 +16,7 @@ from howhard.limits import MAX_PIXELS
 from howhard.models.folder import load_model
 from howhard.progress import Progress
 from howhard.scoring.journal import Journal, journal_for, settings_stamp
+from howhard.scoring.rows import table_of
 from howhard.scoring.scorer import Scorer
 from howhard.sources.finder import Sources, find_inputs, no_images_error
 from howhard.tables.scores import ScoreTable
@@ -51,20 +51,19 @@ def score_on_ray(
         raise UsageError("Each worker loads the model itself, so give its name or its folder.")
     job = Job(os.fspath(model), scorer.model.id, device, heatmap_folder, max_pixels, workers or 1, Path.cwd())
     skipped: Counter[str] = Counter()
-    frames, done = {}, 0
+    chunks, done = {}, 0
     with journal_for(Path(output)) as journal, connected(address):
         parts = split(find_inputs(images, skipped), skipped)
         for number, outcome in _outcomes(job, parts, journal, settings_stamp(scorer)):
-            frames[number] = outcome.frame()
+            chunks[number] = outcome.chunks
             skipped.update(outcome.skipped)
-            done += len(frames[number])
+            done += outcome.row_count
             if progress:
                 progress("Scoring", done, None)
         if not done:
             raise no_images_error(images, skipped)
-        frame = pl.concat(frames.pop(number) for number in sorted(frames))
-        frame = frame.filter(frame["image"].is_first_distinct()) if unique else frame
-        table = ScoreTable(frame, "the predicted scores", dict(skipped))
+        in_order = (chunk for number in sorted(chunks) for chunk in chunks[number])
+        table = table_of(in_order, skipped, heatmaps=heatmaps is not None, unique=unique)
         table.write(output)
     return table
 

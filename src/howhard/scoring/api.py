@@ -10,7 +10,7 @@ from howhard.models.folder import ModelChoice, load_model
 from howhard.parallel import thread_map, usable_cores
 from howhard.progress import Progress, track
 from howhard.scoring.journal import journal_for
-from howhard.scoring.rows import Row, rows_to_frame
+from howhard.scoring.rows import Row, packed, table_of
 from howhard.scoring.scorer import Scorer
 from howhard.sources.finder import Sources, count_images, find_images
 from howhard.tables.scores import ScoreTable
@@ -42,9 +42,8 @@ def score(
 
     def tabulate(rows: Iterator[Row]) -> ScoreTable:
         total = count_images(images) if progress else None
-        frame = rows_to_frame(track(rows, "Scoring", total, progress), heatmaps=heatmaps is not None)
-        frame = frame.filter(frame["image"].is_first_distinct()) if unique else frame
-        return ScoreTable(frame, "the predicted scores", dict(skipped))
+        chunks = packed(track(rows, "Scoring", total, progress))
+        return table_of(chunks, skipped, heatmaps=heatmaps is not None, unique=unique)
 
     if output is None:
         return tabulate(thread_map(scorer, refs, _threads(workers)))

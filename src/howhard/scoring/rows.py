@@ -1,15 +1,17 @@
-"""One image's row of a predicted score table."""
+"""One image's row, and the table that many of them make."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
 import polars as pl
 
 from howhard.results import Result
+from howhard.tables.scores import ScoreTable
 
 OK = "ok"
-SCHEMA = pl.Schema(
+_SCHEMA = pl.Schema(
     {"image": pl.String}
     | dict.fromkeys(("score", "percentile", "low", "high"), pl.Float64)
     | dict.fromkeys(("status", "note", "model", "heatmap"), pl.String)
@@ -33,9 +35,19 @@ class Row(Result):
     """The picture with its heat map, if one was written."""
 
 
-def rows_to_frame(rows: Iterable[Row], *, heatmaps: bool = False) -> pl.DataFrame:
-    """Rows become columns a chunk at a time, since as objects they take ten times the memory."""
-    stream, chunks = iter(rows), [SCHEMA.to_frame()]
-    while chunk := [vars(row) for row in islice(stream, _ROWS_PER_CHUNK)]:
-        chunks.append(pl.DataFrame(chunk, schema=SCHEMA))
-    return pl.concat(chunks).drop([] if heatmaps else ["heatmap"])
+def packed(rows: Iterable[Row]) -> Iterator[bytes]:
+    """Rows as chunks of Parquet, which take a tenth of a frame's memory. There is always a last, short chunk."""
+    stream, is_full = iter(rows), True
+    while is_full:
+        chunk = [vars(row) for row in islice(stream, _ROWS_PER_CHUNK)]
+        pl.DataFrame(chunk, schema=_SCHEMA).write_parquet(buffer := io.BytesIO())
+        yield buffer.getvalue()
+        is_full = len(chunk) == _ROWS_PER_CHUNK
+
+
+def table_of(chunks: Iterable[bytes], skipped: Mapping[str, int], *, heatmaps: bool, unique: bool) -> ScoreTable:
+    rows = pl.scan_parquet(list(chunks)).drop([] if heatmaps else ["heatmap"])
+    # Names seldom repeat, and their hashes show that without unpacking every row at once.
+    if unique and rows.select(pl.col("image").hash().n_unique() < pl.len()).collect().item():
+        rows = rows.collect().unique("image", keep="first", maintain_order=True).lazy()
+    return ScoreTable(rows, "the predicted scores", dict(skipped))

@@ -1,11 +1,9 @@
 """A scored study in words: tables for the terminal and the report, and a methods paragraph."""
 
+from howhard.results import TextTable
 from howhard.study.cleaning import Removal
 from howhard.study.scoring import StudyScores
 from howhard.study.trials import SET_ASIDE
-
-TextTable = tuple[tuple[str, ...], list[tuple[str, ...]]]
-"""A header and rows."""
 
 
 def removal_table(result: StudyScores) -> TextTable:

@@ -1,10 +1,9 @@
 """Read a table as people save it: find its header and rows, and keep every cell as text."""
 
 import csv
-import io
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -90,10 +89,8 @@ def _from_delimited(source: str, text: str, columns: Columns) -> Table:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise HowhardError(f"{source}, line {line}: a NUL byte. The file is damaged, or is not a table.")
     separator = _separator(text)
-    stream = io.StringIO(text)
-    header, skipped = _find_header(source, stream, separator, columns)
-    stream.seek(0)
-    body = text[sum(map(len, islice(stream, skipped))) :]
+    header, skipped = _find_header(source, _lines(text), separator, columns)
+    body = text[sum(map(len, islice(_lines(text), skipped))) :]
     # One spare column shows rows that have more cells than the header.
     frame = _cells(source, separator * len(header) + "\n" + body, separator, skipped)
     frame = frame.select(unguard_formulas(pl.all().str.strip_chars().str.replace('^"([^"]*)"$', "$1")))
@@ -108,6 +105,11 @@ def _from_delimited(source: str, text: str, columns: Columns) -> Table:
     if frame.height and _is_summary(frame.row(-1), columns.locate(header)[next(iter(columns.required))]):
         frame, lines = frame[:-1], lines[:-1]
     return _named(source, frame[:, :-1], header, lines, columns, separator)
+
+
+def _lines(text: str) -> Iterator[str]:
+    """One at a time, since only the first few of a very long text are wanted."""
+    return (found[0] for found in re.finditer(r".*\n|.+", text))
 
 
 def _cells(source: str, text: str, separator: str, first_line: int) -> pl.DataFrame:
@@ -140,9 +142,9 @@ def _is_summary(row: Sequence[str | None], name_at: int) -> bool:
     return column_key(row[name_at] or next(filter(None, row))) in _SUMMARY_LABELS
 
 
-def _find_header(source: str, stream: io.StringIO, separator: str, columns: Columns) -> tuple[list[str], int]:
+def _find_header(source: str, lines: Iterator[str], separator: str, columns: Columns) -> tuple[list[str], int]:
     """The column names, and the number of lines above the first row of data."""
-    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     top = [(reader.line_num, [cell.strip() for cell in row]) for row in islice(reader, MAX_TITLE_ROWS + 1)]
     for line, row in top:
         if not columns.absent(row):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -55,13 +56,21 @@ class Join(Result):
 class ScoreTable:
     """Columns `image` and `score`, and any others. Higher is harder; a failed row has no score."""
 
-    frame: pl.DataFrame
+    _rows: pl.DataFrame | pl.LazyFrame
     source: str = "the scores"
     skipped: Mapping[str, int] = field(default_factory=dict)
     """Straight after scoring: how many files of each kind were not images, and so have no row."""
 
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        return self._rows if isinstance(self._rows, pl.DataFrame) else self._rows.collect()
+
+    def lazy(self) -> pl.LazyFrame:
+        """Fresh scores stay compressed until `frame` is used. Queries on this leave them so."""
+        return self._rows.lazy()
+
     def __len__(self) -> int:
-        return self.frame.height
+        return int(self.lazy().select(pl.len()).collect().item())
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return self.frame.iter_rows(named=True)
@@ -86,7 +95,7 @@ class ScoreTable:
 
     def write(self, path: StrPath) -> None:
         """Save as CSV, JSON Lines or Parquet, by the ending of `path`."""
-        write_table(self.frame, path, FORMAT_METADATA)
+        write_table(self.lazy(), path, FORMAT_METADATA)
 
     def join(self, images: Names, described_as: str = "the images") -> Join:
         """Look up each image's score. It is an error if none has one, or if the table repeats an image."""

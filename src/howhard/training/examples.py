@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from howhard.errors import HowhardError, some_of
+from howhard.errors import some_of
 from howhard.features.extraction import extract_features
 from howhard.features.spec import ExtractorSpec
 from howhard.metrics import Floats, Indices
 from howhard.progress import Progress
 from howhard.sources.finder import Sources, find_images
 from howhard.sources.refs import ImageRef
-from howhard.tables.scores import Join, Scores, read_scores
+from howhard.tables.scores import Join, Scores, read_scores, require_order
 
 MIN_IMAGES = 20
 
@@ -44,14 +44,6 @@ class Examples:
         note = f"{len(found.failures):,} of the images could not be read, and were left out: {listed}."
         return replace(whole, notes=(*self.notes, note)).take(found.usable)
 
-    def require_learnable(self, source: str, at_least: int = MIN_IMAGES) -> None:
-        if len(self.human) < at_least:
-            raise HowhardError(
-                f"Too few images with a score in {source}: {len(self.human)}, and at least {at_least} are needed."
-            )
-        if np.ptp(self.human) == 0:
-            raise HowhardError(f"The scores in {source} are all {self.human[0]:g}, so there is no order to learn.")
-
 
 def pair_with_scores(images: Sources, scores: Scores) -> tuple[Examples, Join]:
     """The images that have a score, as yet without features."""
@@ -59,5 +51,5 @@ def pair_with_scores(images: Sources, scores: Scores) -> tuple[Examples, Join]:
     refs = list({ref.id: ref for ref in find_images(images)}.values())
     join = table.join([ref.id for ref in refs])
     examples = Examples(refs, join.scores, np.zeros((len(refs), 0)), notes=join.notes).take(join.scored)
-    examples.require_learnable(table.source)
+    require_order(examples.human, table.source, MIN_IMAGES)
     return examples, join

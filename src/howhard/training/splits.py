@@ -12,7 +12,7 @@ from howhard.tables.scores import IMAGE_COLUMN_NAMES
 
 Split = StrPath | pl.DataFrame
 
-_COLUMNS = Columns(required={"image": IMAGE_COLUMN_NAMES, "split": ("set", "subset", "part")})
+_COLUMNS = Columns(required={"image": IMAGE_COLUMN_NAMES, "split": ("set", "subset", "part")}, headerless=True)
 _PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _PARTS |= dict.fromkeys(("val", "valid", "validation", "dev"), "val")
 

@@ -17,7 +17,7 @@ from howhard.models.model import Model
 from howhard.progress import Progress
 from howhard.results import BULK, Result
 from howhard.sources.finder import Sources
-from howhard.tables.scores import Join, Scores, read_scores
+from howhard.tables.scores import Join, Scores, read_scores, require_order
 from howhard.training.examples import Examples, pair_with_scores
 from howhard.training.recipe import VGG_F_STAND_IN, Recipe, choose_recipe
 from howhard.training.splits import Split, split_rows
@@ -75,12 +75,12 @@ def train(
     settings = {"preset": preset, "regressor": regressor, "size": size, "pyramid": pyramid, "flip": flip}
     recipe = choose_recipe(backbones, vgg_f=vgg_f, seed=seed, **settings)  # type: ignore[arg-type]
     if split is not None:
-        paired = paired.take(np.union1d(*split_rows(paired.images, split)))
+        paired = _within_split(paired, split)
     examples = paired.with_features(recipe.extractors, device, progress)
     fit_rows, held_rows, notes = _divide(examples, recipe, split)
     fit, held_out = examples.take(fit_rows), examples.take(held_rows)
-    fit.require_learnable(f"the training part of {table.source}", _MIN_FIT)
-    held_out.require_learnable(f"the held-out part of {table.source}", _MIN_HELD_OUT)
+    require_order(fit.human, f"the training part of {table.source}", _MIN_FIT)
+    require_order(held_out.human, f"the held-out part of {table.source}", _MIN_HELD_OUT)
 
     name = Path(output).resolve().name if output is not None else "trained"
     model = recipe.fit(fit, name)
@@ -123,6 +123,14 @@ def measure(predicted: Floats, human: Floats, constant: float, measured_on: str)
         "constant_mse": mean_squared_error(constant, human),
     }
     return Accuracy(measured_on=measured_on, n=tau.n, tau=value, tau_low=low, tau_high=high, **errors), tau
+
+
+def _within_split(examples: Examples, split: Split) -> Examples:
+    used = np.union1d(*split_rows(examples.images, split))
+    if unused := len(examples.refs) - len(used):
+        note = f"The split puts {unused:,} scored images in neither the training nor the held-out part."
+        examples = replace(examples, notes=(*examples.notes, note))
+    return examples.take(used)
 
 
 def _divide(examples: Examples, recipe: Recipe, split: Split | None) -> tuple[Indices, Indices, tuple[str, ...]]:
