@@ -107,7 +107,7 @@ JOBS = (
     Job(
         "analyze-baselines",
         "images",
-        (4, 20, 200),
+        (4, 10, 100),
         simulated.photographs,
         "analyze labels.csv --scores scores.csv",
         "howhard.analyze('labels.csv', 'scores.csv')",
@@ -154,7 +154,7 @@ JOBS = (
         "study score trials.csv -o out/scores.csv",
         "howhard.study.score('trials.csv').table.write('out/scores.csv')",
     ),
-    Job("localize", "images", (4, 20, 200), simulated.photographs, *_LOCALIZE),
+    Job("localize", "images", (4, 18, 180), simulated.photographs, *_LOCALIZE),
     Job("localize-cached", "images", (10, 437, 4370), simulated.repeated_photographs, *_LOCALIZE, keeps_cache=True),
     Job(
         "self-train",

@@ -6,6 +6,7 @@ Detections are cached, so a run that was stopped carries on.
 
 import argparse
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -95,7 +96,7 @@ def scorer_cost(paths: list[str], model: str) -> float:
     return 1000 * (time.process_time() - start) / len(timed)
 
 
-def _print_table(header: list[str], rows: list[list[str]]) -> None:
+def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     for cells in (header, ["---"] * len(header), *rows):
         print(f"| {' | '.join(cells)} |")
     print(flush=True)

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
@@ -155,3 +157,21 @@ def test_command(simulated, tmp_path, run):
     assert "&lt;b&gt;$1$" in page
     assert "<b>" not in page
     assert run("analyze", dataset, "--scores", scores, "-o", scores).status == 2
+
+
+def test_opencv_is_imported_before_any_worker_starts(photos, tmp_path, monkeypatch):
+    """A thread that looks for it while another is importing it finds half a module."""
+    (tmp_path / "labels.csv").write_text(f"image,label\n{photos / 'rocket.jpg'},rocket\n")
+    monkeypatch.setenv("HOWHARD_CACHE", str(tmp_path))
+    code = """
+import sys, threading, howhard
+from howhard.analysis.baselines import image_baselines
+class Watcher:
+    def find_spec(name, *_):
+        if name == "cv2":
+            print(threading.current_thread().name)
+sys.meta_path.insert(0, Watcher)
+image_baselines(howhard.read_dataset("labels.csv"))
+"""
+    threads = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path, timeout=120)
+    assert set(threads.split()) == {"MainThread"}

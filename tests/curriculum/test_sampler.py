@@ -149,4 +149,4 @@ def test_it_finds_its_rank_in_the_process_group():
 
 def test_it_works_without_pytorch():
     code = "import sys; sys.modules['torch'] = None; import howhard; print(*howhard.CurriculumSampler([2, 1]))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1", "1"]
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, timeout=120).split() == ["1", "1"]

@@ -11,6 +11,7 @@ from howhard.analysis.baselines import BASELINES, METHODS, baseline_notes, image
 from howhard.analysis.classes import ClassAp, ClassScore, class_scores, compare_with_ap, read_class_ap
 from howhard.analysis.measures import Measure, Rows
 from howhard.analysis.properties import PROPERTIES, image_properties, property_notes
+from howhard.datasets.assembly import counted
 from howhard.datasets.dataset import Dataset
 from howhard.datasets.reader import read_dataset
 from howhard.files import StrPath
@@ -70,6 +71,9 @@ def analyze(
     require_order(join.scores[join.scored], score_table.source)
     rows = _divide(scored, join.scores[join.scored], split, seed)
     notes = [*whole.notes, *join.notes, *property_notes(scored)]
+    if split is not None:
+        unused = scored.images["image"].filter(_roles(rows).is_null())
+        notes += counted(unused, "Images that the split neither fits on nor holds out")
 
     classes, ap_tau = class_scores(scored, rows.scores, progress), None
     if ap is not None:

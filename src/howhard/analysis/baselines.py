@@ -1,5 +1,6 @@
 """The paper's baselines that look at the file or its pixels."""
 
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,7 @@ def image_baselines(
 ) -> tuple[pl.DataFrame, list[str]]:
     """A row of `image` and `BASELINES` for each image that has a readable file, and why others failed."""
     require_extra("analyze", "Computing the baselines (--no-baselines skips them)", "cv2", "skimage")
+    import_module("cv2")  # Before the workers start: two threads cannot safely import it at once.
     images = dataset.images.drop_nulls("path")
     sizes = [None] * images.height if file_sizes is None else _given_sizes(file_sizes, images["image"])
     refs = [FileRef.at(path) for path in images["path"]]

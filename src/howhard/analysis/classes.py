@@ -13,8 +13,8 @@ from howhard.files import StrPath
 from howhard.metrics import Estimate, Floats, mean_estimate, tau_estimate
 from howhard.progress import Progress, track
 from howhard.results import Result
-from howhard.tables.cells import column_key
 from howhard.tables.reader import Columns, read_table
+from howhard.tables.spelling import spelling_key
 
 ClassAp = StrPath | pl.DataFrame | Mapping[str, float]
 
@@ -65,8 +65,8 @@ def compare_with_ap(
     classes: tuple[ClassScore, ...], ap: Mapping[str, float]
 ) -> tuple[tuple[ClassScore, ...], Estimate, list[str]]:
     """The classes with their AP, τ between score and AP, and notes. `TV monitor` matches `tvmonitor`."""
-    loose = {column_key(name): name for name in ap}
-    names = [entry.name if entry.name in ap else loose.get(column_key(entry.name)) for entry in classes]
+    loose = {spelling_key(name): name for name in ap}
+    names = [entry.name if entry.name in ap else loose.get(spelling_key(entry.name)) for entry in classes]
     classes = tuple(replace(c, ap=ap[name]) if name else c for c, name in zip(classes, names, strict=True))
     pairs = [(entry.score.value, entry.ap) for entry in classes if entry.ap is not None]
     if len(pairs) < _MIN_CLASSES:

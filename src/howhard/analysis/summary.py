@@ -8,7 +8,7 @@ from howhard.results import TextTable
 
 
 def measure_table(kind: str, measures: Mapping[str, Measure]) -> TextTable:
-    header = [kind, "τ, all images", "Images", "τ, held out", "Held out", "MSE, held out"]
+    header = [kind, "τ, all images", "Images", "τ, held out", "Images", "MSE, held out"]
     rows = []
     for entry in measures.values():
         is_absent = entry.note.startswith("Unavailable")

@@ -83,6 +83,6 @@ def _boxes(source: Dataset, truth: Dataset) -> pl.DataFrame:
 def _records(boxes: pl.DataFrame, pairs: pl.DataFrame) -> Iterator[list[dict[str, Any]]]:
     """The boxes of one of `pairs` after another, as pycocotools takes them."""
     boxes = boxes.join(pairs, on=_PAIR, how="semi").sort(*_PAIR, "id")
-    fields = {"area": 1, "score": "confidence", "iscrowd": "crowd", "ignore": pl.col("crowd") | pl.col("difficult")}
-    rows = boxes.select(*_PAIR, "id", "bbox", **fields).iter_rows(named=True)
-    return (list(group) for _, group in groupby(rows, itemgetter(*_PAIR)))
+    ignore = pl.col("crowd") | pl.col("difficult")
+    rows = boxes.select(*_PAIR, "id", "bbox", area=1, score="confidence", iscrowd="crowd", ignore=ignore)
+    return (list(group) for _, group in groupby(rows.iter_rows(named=True), itemgetter(*_PAIR)))

@@ -18,7 +18,7 @@ def slice_table(slices: Slices) -> TextTable:
         for at, bucket in enumerate(slices.buckets)
     ]
     rows.append(["all", "", f"{slices.n:,}", *(f"{model.overall}" for model in models)])
-    rows.append(["easiest less hardest", "", "", *(f"{model.drop:+.3f}" for model in models)])
+    rows.append(["drop, easiest to hardest", "", "", *(f"{model.drop:+.3f}" for model in models)])
     if len(models) > 1:
         rows.append([f"lead over {models[0].name}", "", "", *(f"{m.lead:+.3f}" if m.lead else "" for m in models)])
     rows.append(["easy images with a mistake", "", "", *(f"{model.easy_failures:,}" for model in models)])

@@ -1,6 +1,7 @@
 """Each image as a bag of proposed windows over one grid of backbone features."""
 
 from collections.abc import Iterator, Sequence
+from importlib import import_module
 
 import numpy as np
 from sklearn.decomposition import PCA
@@ -32,6 +33,7 @@ def make_bags(
 ) -> tuple[Bags, dict[int, ImageError]]:
     """Bags for the images that can be read, in order, and the failures of the rest by position."""
     require_extra("train", "localize", "cv2")
+    import_module("cv2")  # Before the workers start: two threads cannot safely import it at once.
     grid, centre, basis = _fit_basis(refs, spec, device, progress)
     if (size := len(refs) * grid[0] * grid[1] * basis.shape[1] * 4) > MAX_CELL_BYTES:
         raise HowhardError(

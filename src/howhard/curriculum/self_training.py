@@ -17,6 +17,7 @@ from howhard.curriculum.rounds import (
     BASELINE,
     BY_HUMAN_SCORE,
     BY_PREDICTED_SCORE,
+    COMBINED,
     HEURISTICS,
     Course,
     Pool,
@@ -118,10 +119,7 @@ def self_train(
     if not len(waiting):
         raise HowhardError(" ".join(["The pool is empty.", *sets.notes]))
     schedule = Schedule(per_round, min(rounds, math.ceil(len(waiting) / per_round)), candidates, centring)
-    if 1 < repeats < _FEW_REPEATS:
-        notes.append(f"With fewer than {_FEW_REPEATS} repeats, the intervals are too narrow.")
-    if schedule.rounds < rounds:
-        notes.append(f"The pool is used up after round {schedule.rounds}.")
+    notes += _schedule_notes(schedule, rounds, repeats, names, len(waiting))
 
     eligible = sets.pool if keep_labels is None else np.concatenate([sets.labelled, sets.pool])
     difficulty, score_notes = _difficulties(sets, eligible, names, (predicted, human), progress)
@@ -175,11 +173,22 @@ def _heuristics_to_run(
     if scores is not None and not set(names) & set(BY_PREDICTED_SCORE):
         notes.append(f"{heuristic} takes no account of --scores; see --heuristic.")
     if BY_HUMAN_SCORE in names and human_scores is None:
-        notes.append(f"{BY_HUMAN_SCORE} needs people's scores for the pool; see --human-scores.")
+        notes.append(f"{BY_HUMAN_SCORE} needs people's scores for the pool. Give them with --human-scores.")
         if heuristic == BY_HUMAN_SCORE:
             raise UsageError(notes[-1])
         names.remove(BY_HUMAN_SCORE)
     return names, notes
+
+
+def _schedule_notes(schedule: Schedule, rounds: int, repeats: int, names: Sequence[str], pool: int) -> list[str]:
+    notes = {
+        f"With fewer than {_FEW_REPEATS} repeats, the intervals are too narrow.": 1 < repeats < _FEW_REPEATS,
+        f"The pool is used up after round {schedule.rounds}.": schedule.rounds < rounds,
+        f"The shortlist holds the whole pool, so {COMBINED} is the same as pr-difficulty. Lower --candidates.": (
+            COMBINED in names and schedule.shortlist(pool) >= pool
+        ),
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def _difficulties(
