@@ -47,7 +47,12 @@ def packed(rows: Iterable[Row]) -> Iterator[bytes]:
 
 def table_of(chunks: Iterable[bytes], skipped: Mapping[str, int], *, heatmaps: bool, unique: bool) -> ScoreTable:
     rows = pl.scan_parquet(list(chunks)).drop([] if heatmaps else ["heatmap"])
-    # Names seldom repeat, and their hashes show that without unpacking every row at once.
-    if unique and rows.select(pl.col("image").hash().n_unique() < pl.len()).collect().item():
+    if unique and _may_repeat_a_name(rows):
         rows = rows.collect().unique("image", keep="first", maintain_order=True).lazy()
     return ScoreTable(rows, "the predicted scores", dict(skipped))
+
+
+def _may_repeat_a_name(rows: pl.LazyFrame) -> bool:
+    """Names seldom repeat, and their sorted hashes show that in a few bytes a row."""
+    hashes = rows.select(pl.col("image").hash()).collect().to_series().sort()
+    return bool((hashes == hashes.shift()).any())
