@@ -1,9 +1,11 @@
-"""Windows that may hold an object: EdgeBoxes (Zitnick and Dollár, ECCV 2014) on Sobel edges."""
+"""Windows that may hold an object: EdgeBoxes (Zitnick and Dollár, ECCV 2014) on Sobel edges.
+
+Callers check that OpenCV is installed, and import it before they start threads.
+"""
 
 import numpy as np
 from PIL import Image
 
-from howhard.errors import require_extra
 from howhard.metrics import Floats
 
 WORKING_SIDE = 300
@@ -23,7 +25,6 @@ def working_pixels(image: Image.Image) -> np.ndarray:
 
 def edge_map(pixels: np.ndarray) -> tuple[Floats, Floats]:
     """The strength of thinned edges, from 0 to 1, and the direction across them, from 0 to π."""
-    require_extra("analyze", "Finding edges and object proposals", "cv2")
     import cv2
 
     grey = cv2.GaussianBlur(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (3, 3), 0)
