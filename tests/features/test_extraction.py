@@ -25,6 +25,24 @@ def test_the_pyramid_shows_each_cell_in_turn_then_the_mirror_images(mean_colour_
     assert views[14:] == pytest.approx(views[:14], abs=0.02)
 
 
+@pytest.mark.parametrize("name", ["facebook/dinov2-small", "facebook/detr-resnet-50"])
+def test_averaged_features_are_the_same_for_a_mirror_image(photos, name):
+    picture = Image.open(photos / "coffee.png").resize((128, 128))
+    extractor = Extractor(backbone_spec(name, size=128, flip="mean"))
+    plain, mirrored = extractor(picture), extractor(ImageOps.mirror(picture))
+    for key, array in plain.items():
+        assert array == pytest.approx(mirrored[key][:, ::-1] if key == "cells" else mirrored[key], abs=1e-3)
+
+
+def test_folding_a_detectors_norms_does_not_change_what_it_finds(photos, monkeypatch):
+    monkeypatch.setenv("HOWHARD_PRECISION", "float32")
+    spec, picture = backbone_spec("facebook/detr-resnet-50", size=128), Image.open(photos / "coffee.png")
+    folded = Extractor(spec)(picture)
+    monkeypatch.setattr("howhard.features.detector._fold_frozen_norms", lambda model: None)
+    for key, array in Extractor(spec)(picture).items():
+        assert folded[key] == pytest.approx(array, abs=1e-3)
+
+
 def test_the_cache_goes_by_content_and_settings(photos, mean_colour_network, tmp_path, monkeypatch):
     network, copies = mean_colour_network(), shutil.copytree(photos, tmp_path / "copies")
     first = extract_features(list(find_images(photos)), [backbone_spec(network, size=48)])

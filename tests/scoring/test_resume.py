@@ -184,7 +184,7 @@ def test_a_full_disk_says_so_and_keeps_the_finished_rows(run, scored):
         Path(f"more/{number:0200}.jpg").symlink_to(Path(NAMES[0]).resolve())
     script = f'{prelude} && mv out.csv.journal disk && "$@"; status=$?; cp disk/* .; exit $status'
     command = [*mount, script, "sh", *HOWHARD, "score", *NAMES, "more", "-o", "disk/out.csv"]
-    result = subprocess.run(command, capture_output=True, text=True)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert result.returncode == 1
     assert result.stderr.startswith("Error: Cannot write disk/out.csv.journal: the disk is full.")
     assert "Finished rows are kept" in result.stderr
