@@ -1,5 +1,6 @@
 """The card that goes in every model folder."""
 
+from howhard.features.spec import ExtractorSpec
 from howhard.models.manifest import Accuracy, DataRecord, Manifest
 
 _MEANING = """\
@@ -16,7 +17,7 @@ Images unlike the training ones get a note, and their scores should not be trust
 
 def model_card(manifest: Manifest) -> str:
     description = manifest.description
-    networks = [f"- `{spec.source}` at {spec.size} px, revision `{spec.revision[:12]}`" for spec in manifest.extractors]
+    networks = map(_network_line, manifest.extractors)
     sections = [
         f"# {description.name}\n\nA howhard model: it predicts how hard an image is for a person to search.",
         f"## Method\n\n{description.method}\n\n" + "\n".join(networks),
@@ -25,6 +26,11 @@ def model_card(manifest: Manifest) -> str:
         _MEANING,
     ]
     return "\n\n".join(sections)
+
+
+def _network_line(spec: ExtractorSpec) -> str:
+    mirrored = ", averaged with the mirror image" if spec.flip == "mean" else ""
+    return f"- `{spec.source}` at {spec.size} px{mirrored}, revision `{spec.revision[:12]}`"
 
 
 def _data_line(record: DataRecord) -> str:
