@@ -20,7 +20,7 @@ from benchmarks.rivals import Rival, decode_only, paper_model, peer
 from howhard.sources.finder import find_images
 
 # Slow methods are timed on the first files only; their rate does not depend on the rest.
-_RIVAL_FILES = {"peer": 64, "paper": 2, "accurate": 16}
+_RIVAL_FILES = {"with heat maps": 1000, "peer": 64, "paper": 2, "accurate": 16}
 _DISTINCT_LARGE_FILES = 8
 
 
@@ -63,6 +63,11 @@ def command(files: Sequence[Path]) -> None:
     )
 
 
+def with_heat_maps(files: Sequence[Path]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        howhard.score(files, heatmaps=folder)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of JPEGs of about 500 × 375 pixels")
@@ -75,6 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     methods: dict[str, Callable[[Sequence[Path]], object]] = {
         "command": command,
         "Python": howhard.score,
+        "with heat maps": with_heat_maps,
         "decoding alone": decode_only,
         "peer": peer(),
         "paper": paper_model(),
