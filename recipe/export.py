@@ -16,6 +16,9 @@ from howhard.features.spec import IMAGENET_MEAN, IMAGENET_STD
 from recipe.distillation import Pupil
 from recipe.student import SIDE
 
+# Bytes less one whole number are exact in bfloat16, and need no reordering. The first filters do the rest.
+_GREY = 114
+
 
 class _Deployed(nn.Module):
     """RGB bytes in. `cells` starts with each cell's share of `difficulty`, so heat maps cost nothing."""
@@ -23,12 +26,13 @@ class _Deployed(nn.Module):
     def __init__(self, pupil: Pupil) -> None:
         super().__init__()
         self.student, self.score = deepcopy(pupil.student), pupil.score
-        # Bytes less a whole number are exact in bfloat16. The scaling, which would round them, goes into the filters.
-        self.mean = (torch.tensor(IMAGENET_MEAN) * 255).round()[:, None, None]
-        self.student.early[0].weight.data /= torch.tensor(IMAGENET_STD)[:, None, None] * 255
+        stem = self.student.early[0]
+        mean, spread = torch.tensor([IMAGENET_MEAN, IMAGENET_STD])[:, :, None, None] * 255
+        stem.weight = nn.Parameter(stem.weight / spread)
+        stem.bias = nn.Parameter((stem.weight * (_GREY - mean)).sum((1, 2, 3)))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        embedding, cells = self.student(pixels.float().permute(0, 3, 1, 2) - self.mean)
+        embedding, cells = self.student((pixels.float() - _GREY).permute(0, 3, 1, 2))
         cells = cells.permute(0, 2, 3, 1)
         shares = self.score(cells)
         return shares.mean((1, 2)), embedding, torch.cat([shares, cells], 3)
