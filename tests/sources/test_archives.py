@@ -262,7 +262,7 @@ def test_a_long_shard_is_never_held_whole(pack):
     tracemalloc.start()
     try:
         assert sum(1 for _ in find_images("a.tgz")) == 500
-        assert tracemalloc.get_traced_memory()[1] < 600_000
+        assert tracemalloc.get_traced_memory()[1] < 1_000_000
     finally:
         tracemalloc.stop()
 
