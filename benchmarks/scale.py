@@ -1,26 +1,25 @@
 """Rate and peak memory of `howhard score` as the job grows, and tar shards against loose files.
 
-The given images are repeated, so they are read from the system's cache. The full size scores 270,000 images.
+The given images are repeated, so they are read from the system's cache. The full size scores 250,000 images.
 """
 
 import argparse
 import shutil
 import tarfile
 import tempfile
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.timed_command import print_header, print_timing
+from benchmarks.timed_command import Usage, time_python
 from howhard.parallel import usable_cores
 from howhard.sources.finder import find_images
 from howhard.sources.refs import FileRef
 from howhard.sources.samples import sample_photographs
 from howhard.tables.scores import read_scores
 
-_SIZES, _QUICK_SIZES = (5_000, 50_000, 200_000), (10, 30)
-_SHARDS = 5
+_SIZES, _QUICK_SIZES = (5_000, 200_000), (10, 30)
+_SHARDS, _ROUNDS = 5, 3
 _LARGE_JOB = 100_000_000
 
 
@@ -50,16 +49,26 @@ def write_shards(folder: Path, images: Sequence[Path], count: int, ending: str) 
     return folder
 
 
-def measure_rate(title: str, folder: Path, count: int) -> float:
-    """Images a second, from the command's start to its end. The folder is then deleted."""
+def measure(folder: Path, count: int) -> Usage:
     output = folder.with_suffix(".parquet")
-    start = time.perf_counter()
-    print_timing(title, "score", folder, "-o", output)
-    seconds = time.perf_counter() - start
+    usage = time_python("-m", "howhard", "score", folder, "-o", output)
     if (rows := len(read_scores(output))) != count:
-        raise SystemExit(f"{title}: {rows:,} rows for {count:,} images.")
-    shutil.rmtree(folder)
-    return count / seconds
+        raise SystemExit(f"{folder.name}: {rows:,} rows for {count:,} images.")
+    return usage
+
+
+def compare(jobs: Mapping[str, tuple[Path, int]], rounds: int) -> float:
+    """Print each job's median run, and give the last one's rate. They take turns, since a machine's speed drifts."""
+    runs = [[measure(*job) for job in jobs.values()] for _ in range(rounds)]
+    print("| Job | Seconds | Images a second | Against the first | Peak memory, MB |\n|---|---|---|---|---|")
+    rates = []
+    for (title, (_, count)), own in zip(jobs.items(), zip(*runs, strict=True), strict=True):
+        usage = sorted(own)[rounds // 2]
+        rates.append(count / usage.seconds)
+        figures = f"{usage.seconds:.1f} | {rates[-1]:,.0f} | {rates[-1] / rates[0]:.0%} | {usage.megabytes:,.0f}"
+        print(f"| {title} | {figures} |")
+    print(flush=True)
+    return rates[-1]
 
 
 def main() -> None:
@@ -73,28 +82,17 @@ def main() -> None:
     sizes = _QUICK_SIZES if arguments.quick else arguments.sizes
     smallest = sizes[0]
 
-    print_header()
-    by_size, by_packing = {}, {}
     with tempfile.TemporaryDirectory() as scratch:
-        for count in sizes:
-            title = f"{count:,} links in one folder"
-            folder = write_loose(Path(scratch, f"links{count}"), images, count, copy=False)
-            by_size[title] = measure_rate(title, folder, count)
-        title = f"{smallest:,} loose files"
-        folder = write_loose(Path(scratch, "loose"), images, smallest, copy=True)
-        by_packing[title] = measure_rate(title, folder, smallest)
-        for ending in (".tar", ".tar.gz"):
-            title = f"{smallest:,} images in {_SHARDS} {ending} shards"
-            folder = write_shards(Path(scratch, "shards"), images, smallest, ending)
-            by_packing[title] = measure_rate(title, folder, smallest)
-
-    for rates in (by_size, by_packing):
-        print("\n| Job | Images a second | Against the first |\n|---|---|---|")
-        for title, rate in rates.items():
-            print(f"| {title} | {rate:,.0f} | {rate / next(iter(rates.values())):.0%} |")
-    per_core = list(by_size.values())[-1] / usable_cores()
+        packings = {"Loose files": (write_loose(Path(scratch, "loose"), images, smallest, copy=True), smallest)}
+        for number, ending in enumerate((".tar", ".tar.gz")):
+            folder = write_shards(Path(scratch, f"shards{number}"), images, smallest, ending)
+            packings[f"{_SHARDS} {ending} shards"] = folder, smallest
+        compare(packings, _ROUNDS)
+        folders = {count: write_loose(Path(scratch, f"links{count}"), images, count, copy=False) for count in sizes}
+        rate = compare({f"{count:,} links in one folder": (folder, count) for count, folder in folders.items()}, 1)
+    per_core = rate / usable_cores()
     hours = _LARGE_JOB / per_core / 3600
-    print(f"\nAt {per_core:,.0f} images a second for each core, {_LARGE_JOB:,} images take {hours:,.0f} core-hours.")
+    print(f"At {per_core:,.0f} images a second for each core, {_LARGE_JOB:,} images take {hours:,.0f} core-hours.")
 
 
 if __name__ == "__main__":

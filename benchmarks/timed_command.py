@@ -25,16 +25,6 @@ def time_python(*arguments: object) -> Usage:
     return Usage(*map(float, finished.stdout.split()))
 
 
-def print_header() -> None:
-    print("| Job | Seconds | CPU seconds | Peak memory, MB |\n|---|---|---|---|")
-
-
-def print_timing(title: str, *arguments: object) -> None:
-    """A row of a Markdown table, for one howhard command."""
-    usage = time_python("-m", "howhard", *arguments)
-    print(f"| {title} | {usage.seconds:.1f} | {usage.cpu_seconds:.1f} | {usage.megabytes:,.0f} |", flush=True)
-
-
 if __name__ == "__main__":
     start = time.perf_counter()
     status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, timeout=_LONGEST_SECONDS).returncode
