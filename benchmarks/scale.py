@@ -61,7 +61,7 @@ def compare(jobs: Mapping[str, tuple[Path, int]], rounds: int) -> float:
     """Print each job's median run, and give the last one's rate. They take turns, since a machine's speed drifts."""
     runs = [[measure(*job) for job in jobs.values()] for _ in range(rounds)]
     print("| Job | Seconds | Images a second | Against the first | Peak memory, MB |\n|---|---|---|---|---|")
-    rates = []
+    rates: list[float] = []
     for (title, (_, count)), own in zip(jobs.items(), zip(*runs, strict=True), strict=True):
         usage = sorted(own)[rounds // 2]
         rates.append(count / usage.seconds)
