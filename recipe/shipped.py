@@ -39,7 +39,7 @@ _PRETRAINING = {
 
 def build_accurate(data: PaperData) -> Model:
     """Measured from a fit on `train`, then fitted again on `train` and `val`."""
-    recipe = choose_recipe(ACCURATE_BACKBONES, flip="mean")
+    recipe = _accurate_recipe()
     examples = _examples(data, recipe, np.concatenate([data.train, data.val]))
     train_only = recipe.fit(examples.take(np.arange(len(data.train))), "accurate")
     accuracy = _on_val(train_only, data, "from a fit on train alone; the shipped head was then refitted on both")
@@ -49,7 +49,7 @@ def build_accurate(data: PaperData) -> Model:
 
 def build_fast(data: PaperData, schedule: Schedule, work: Path, compile_graph: bool = True) -> Model:
     """Only `train` is used, by the teacher too. `work` holds the checkpoint, so a stopped run carries on."""
-    recipe = choose_recipe(ACCURATE_BACKBONES, flip="mean")
+    recipe = _accurate_recipe()
     examples = _examples(data, recipe, data.train)
     scenes = make_scenes(examples, data.dataset, data.progress)
     lessons = Lessons(scenes, teacher_scores(recipe, examples, scenes))
@@ -80,6 +80,10 @@ def build_fast(data: PaperData, schedule: Schedule, work: Path, compile_graph: b
     )
     accuracy = _on_val(model, data, "which these weights never saw")
     return replace(model, description=msgspec.structs.replace(description, accuracy=accuracy))
+
+
+def _accurate_recipe() -> Recipe:
+    return choose_recipe(ACCURATE_BACKBONES, flip="mean")
 
 
 def _examples(data: PaperData, recipe: Recipe, rows: np.ndarray) -> Examples:

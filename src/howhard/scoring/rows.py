@@ -36,7 +36,7 @@ class Row(Result):
 
 
 def packed(rows: Iterable[Row]) -> Iterator[bytes]:
-    """Rows as chunks of Parquet, which take a tenth of a frame's memory. There is always a last, short chunk."""
+    """Rows as chunks of Parquet, which take far less memory than a frame. There is always a last, short chunk."""
     stream, is_full = iter(rows), True
     while is_full:
         chunk = [vars(row) for row in islice(stream, _ROWS_PER_CHUNK)]

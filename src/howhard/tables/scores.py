@@ -70,6 +70,10 @@ class ScoreTable:
         return self._rows.lazy()
 
     def __len__(self) -> int:
+        return self._height
+
+    @cached_property
+    def _height(self) -> int:
         return int(self.lazy().select(pl.len()).collect().item())
 
     def __iter__(self) -> Iterator[dict[str, Any]]:

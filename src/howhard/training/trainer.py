@@ -181,8 +181,8 @@ def _inherited(recipe: Recipe) -> list[DataRecord]:
 def _verdict(tau: Estimate, gain: Estimate) -> str:
     if not tau.low > 0:
         return "No better than chance: the interval for τ includes 0. More images, or steadier scores, would help."
-    if gain.low > 0:
-        return "Better than the shipped model on these images."
-    if gain.high < 0:
-        return "Worse than the shipped model on these images. Use --model fast instead."
-    return "No better than the shipped model at ranking these images: the difference is within the noise."
+    return {
+        "better": "Better than the shipped model on these images.",
+        "worse": "Worse than the shipped model on these images. Use --model fast instead.",
+        "unclear": "No better than the shipped model at ranking these images: the difference is within the noise.",
+    }[gain.verdict]
