@@ -20,8 +20,8 @@ import howhard
 from benchmarks.jobs import JOBS, Job
 from benchmarks.simulated import Photos
 from benchmarks.timed_command import Usage, time_python
-from howhard.images.decoder import decode
-from howhard.sources.finder import find_images
+from howhard.data.images.decoder import decode
+from howhard.data.sources.finder import find_images
 
 _MOST_PHOTOS = 100
 _HEADER = ("Job", "Sizes", "Command, s", "Python, s", "Command's CPU, s", "Command's peak, MB", "Python's growth")

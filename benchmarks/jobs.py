@@ -39,7 +39,7 @@ JOBS = (
         (1,),
         simulated.nothing,
         "demo --report out/demo.html",
-        "from howhard.sources.samples import sample_photographs\n"
+        "from howhard.data.sources.samples import sample_photographs\n"
         "howhard.write_report(howhard.score(sample_photographs(), heatmaps='out/maps'), 'out/demo.html')",
     ),
     Job(
@@ -127,7 +127,7 @@ JOBS = (
         simulated.features,
         None,
         "from numpy import load\n"
-        "from howhard.regression import fit_regressor\n"
+        "from howhard.core.regression import fit_regressor\n"
         "fit_regressor(load('features.npy'), load('targets.npy'), method='svr', tune=False)",
     ),
     Job(

@@ -15,11 +15,11 @@ from sklearn.preprocessing import StandardScaler
 
 import howhard
 from howhard.cli.output import progress_bar
-from howhard.datasets.dataset import Dataset
-from howhard.features.extraction import extract_features
-from howhard.metrics import Floats, Indices, bootstrap, mean_estimate
+from howhard.core.statistics import Floats, Indices, bootstrap, mean_estimate
+from howhard.data.datasets.dataset import Dataset
+from howhard.data.sources.refs import FileRef
+from howhard.networks.extraction import extract_features
 from howhard.reproduce.data import PaperData
-from howhard.sources.refs import FileRef
 
 STRATEGIES = ("random", "easiest", "hardest", "stratified")
 _POOL_SHARE = 0.7

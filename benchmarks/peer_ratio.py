@@ -8,7 +8,7 @@ from pathlib import Path
 import howhard
 from benchmarks.rivals import peer
 from benchmarks.speed import command, link_copies, rate
-from howhard.sources.finder import find_images
+from howhard.data.sources.finder import find_images
 
 _PEER_FILES = 96
 

@@ -14,15 +14,15 @@ import polars as pl
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 import howhard
-from howhard.images.decoder import decode
-from howhard.metrics import Floats, kendall_tau, mean_estimate
+from howhard.core.parallel import thread_map
+from howhard.core.statistics import Floats, kendall_tau, mean_estimate
+from howhard.data.images.decoder import decode
+from howhard.data.tables.scores import ScoreTable
 from howhard.models.calibration import narrowest_bounds
 from howhard.models.model import UNFAMILIAR_NOTE, Model
-from howhard.parallel import thread_map
 from howhard.reproduce.data import PaperData
-from howhard.tables.scores import ScoreTable
 from howhard.training.examples import Examples
-from howhard.training.recipe import choose_recipe
+from howhard.training.learner import choose_learner
 
 _GRID = 16
 _REMOVED_CELLS = 51  # A fifth of the picture.
@@ -130,7 +130,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     data = PaperData(options.data)
     model = howhard.load_model(options.model)
     if options.model == "accurate":  # The shipped head has seen val.
-        recipe = choose_recipe(["accurate"])
+        recipe = choose_learner(["accurate"])
         model = recipe.fit(data.examples(data.train).with_features(recipe.extractors, "auto", None), "accurate")
     val = data.examples(data.val)
     table = score_from_features(model, val.with_features(model.extractors, "auto", None))

@@ -11,9 +11,9 @@ import numpy as np
 import timm
 import torch
 
-from howhard.features.spec import IMAGENET_MEAN, IMAGENET_STD
-from howhard.images.decoder import decode
-from howhard.sources.finder import find_images
+from howhard.data.images.decoder import decode
+from howhard.data.sources.finder import find_images
+from howhard.networks.spec import IMAGENET_MEAN, IMAGENET_STD
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

@@ -7,7 +7,7 @@ import timm
 import torch
 from PIL import Image
 
-from howhard.parallel import thread_map
+from howhard.core.parallel import thread_map
 
 Rival = Callable[[Sequence[Path]], object]
 

@@ -18,18 +18,18 @@ import torch
 
 import howhard
 from howhard.cli.output import progress_bar
-from howhard.curation.summary import slice_table
-from howhard.datasets.assembly import completed
-from howhard.datasets.dataset import CORNERS, OBJECT_SCHEMA, Dataset
-from howhard.errors import ImageError
-from howhard.features.backbones import load_pretrained
-from howhard.features.cache import cached_arrays
-from howhard.features.naming import backbone_spec
-from howhard.features.spec import IMAGENET_MEAN, IMAGENET_STD
-from howhard.images.decoder import Picture
+from howhard.comparison.summary import slice_table
+from howhard.core.errors import ImageError
+from howhard.data.datasets.assembly import completed
+from howhard.data.datasets.dataset import CORNERS, OBJECT_SCHEMA, Dataset
+from howhard.data.images.decoder import Picture
+from howhard.data.sources.refs import FileRef
+from howhard.data.tables.scores import Scores
+from howhard.networks.backbones import load_pretrained
+from howhard.networks.cache import cached_arrays
+from howhard.networks.naming import backbone_spec
+from howhard.networks.spec import IMAGENET_MEAN, IMAGENET_STD
 from howhard.reproduce.data import PaperData
-from howhard.sources.refs import FileRef
-from howhard.tables.scores import Scores
 
 DETECTOR = "facebook/detr-resnet-50"
 _STRIDE = 32

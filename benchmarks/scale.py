@@ -12,11 +12,11 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.timed_command import Usage, time_python
-from howhard.parallel import usable_cores
-from howhard.sources.finder import find_images
-from howhard.sources.refs import FileRef
-from howhard.sources.samples import sample_photographs
-from howhard.tables.scores import read_scores
+from howhard.core.parallel import usable_cores
+from howhard.data.sources.finder import find_images
+from howhard.data.sources.refs import FileRef
+from howhard.data.sources.samples import sample_photographs
+from howhard.data.tables.scores import read_scores
 
 _SIZES, _QUICK_SIZES = (5_000, 200_000), (10, 30)
 _SHARDS, _ROUNDS = 5, 3

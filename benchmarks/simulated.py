@@ -10,8 +10,8 @@ from PIL import Image
 
 import howhard
 from benchmarks import study_recovery, study_setup
-from howhard.metrics import Floats, Indices
-from howhard.report.scores import gallery_rows
+from howhard.core.statistics import Floats, Indices
+from howhard.scoring.report import gallery_rows
 from howhard.study.database import open_study
 
 Photos = Sequence[Image.Image]

@@ -17,7 +17,7 @@ from PIL import Image
 
 import howhard
 from benchmarks.rivals import Rival, decode_only, paper_model, peer
-from howhard.sources.finder import find_images
+from howhard.data.sources.finder import find_images
 
 # Slow methods are timed on the first files only; their rate does not depend on the rest.
 _RIVAL_FILES = {"with heat maps": 1000, "peer": 64, "paper": 2, "accurate": 16}

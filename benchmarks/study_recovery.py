@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 import howhard
-from howhard.metrics import Floats, kendall_tau, mean_estimate
-from howhard.study.cleaning import clean, image_scores, weigh
+from howhard.core.statistics import Floats, kendall_tau, mean_estimate
+from howhard.study.grading.cleaning import clean, image_scores, weigh
 from howhard.study.settings import Cleaning
 
 ANSWERS = 6

@@ -12,9 +12,9 @@ import howhard
 from benchmarks.rivals import paper_model, peer
 from benchmarks.speed import rate
 from howhard.analysis.baselines import image_baselines
-from howhard.datasets.reader import read_dataset
-from howhard.metrics import Estimate
-from howhard.report import charts
+from howhard.core.statistics import Estimate
+from howhard.data.datasets.reader import read_dataset
+from howhard.document import charts
 
 
 def baselines(files: Sequence[Path]) -> None:

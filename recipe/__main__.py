@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from howhard.cli.output import progress_bar
-from howhard.files import cache_folder, require_new_folder
+from howhard.core.files import cache_folder, require_new_folder
 from howhard.models.folder import SHIPPED, save_model
 from howhard.reproduce.data import PaperData
 from recipe.distillation import Schedule

@@ -13,8 +13,8 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 from torch.nn import functional
 
-from howhard.files import atomic_file
-from howhard.metrics import Floats
+from howhard.core.files import atomic_file
+from howhard.core.statistics import Floats
 from recipe.student import CELL_CHANNELS, Student
 from recipe.views import Scene, random_view
 

@@ -11,8 +11,8 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from howhard.features.extractor import CELLS
-from howhard.features.spec import IMAGENET_MEAN, IMAGENET_STD
+from howhard.networks.extractor import CELLS
+from howhard.networks.spec import IMAGENET_MEAN, IMAGENET_STD
 from recipe.distillation import Pupil
 from recipe.student import SIDE
 

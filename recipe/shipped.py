@@ -7,14 +7,14 @@ import msgspec
 import numpy as np
 
 import howhard
-from howhard.features.naming import backbone_spec
+from howhard.core.regression import Regressor
 from howhard.models.familiarity import fit_familiarity
 from howhard.models.manifest import Accuracy, DataRecord, Description
 from howhard.models.model import Model, name_digests
-from howhard.regression import Regressor
+from howhard.networks.naming import backbone_spec
 from howhard.reproduce.data import PaperData
 from howhard.training.examples import Examples
-from howhard.training.recipe import Recipe, choose_recipe
+from howhard.training.learner import Learner, choose_learner
 from howhard.training.trainer import measure
 from recipe.distillation import Lessons, Schedule, distil
 from recipe.export import export
@@ -82,11 +82,11 @@ def build_fast(data: PaperData, schedule: Schedule, work: Path, compile_graph: b
     return replace(model, description=msgspec.structs.replace(description, accuracy=accuracy))
 
 
-def _accurate_recipe() -> Recipe:
-    return choose_recipe(ACCURATE_BACKBONES, flip="mean")
+def _accurate_recipe() -> Learner:
+    return choose_learner(ACCURATE_BACKBONES, flip="mean")
 
 
-def _examples(data: PaperData, recipe: Recipe, rows: np.ndarray) -> Examples:
+def _examples(data: PaperData, recipe: Learner, rows: np.ndarray) -> Examples:
     return data.examples(rows).with_features(recipe.extractors, data.device, data.progress)
 
 

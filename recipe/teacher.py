@@ -6,16 +6,16 @@ import numpy as np
 import polars as pl
 from sklearn.decomposition import PCA
 
-from howhard.datasets.dataset import Dataset
-from howhard.errors import ImageError
-from howhard.features.extraction import iter_arrays
-from howhard.features.extractor import CELLS
-from howhard.features.naming import backbone_spec
-from howhard.images.decoder import decode
-from howhard.metrics import Floats
-from howhard.progress import Progress
+from howhard.core.errors import ImageError
+from howhard.core.progress import Progress
+from howhard.core.statistics import Floats
+from howhard.data.datasets.dataset import Dataset
+from howhard.data.images.decoder import decode
+from howhard.networks.extraction import iter_arrays
+from howhard.networks.extractor import CELLS
+from howhard.networks.naming import backbone_spec
 from howhard.training.examples import Examples
-from howhard.training.recipe import Recipe
+from howhard.training.learner import Learner
 from recipe.student import SIDE
 from recipe.views import Scene
 
@@ -36,7 +36,7 @@ def make_scenes(examples: Examples, dataset: Dataset, progress: Progress | None)
     return scenes
 
 
-def teacher_scores(recipe: Recipe, examples: Examples, scenes: list[Scene]) -> Floats:
+def teacher_scores(recipe: Learner, examples: Examples, scenes: list[Scene]) -> Floats:
     """The `accurate` recipe, helped by the true boxes, on the images that it was fitted to."""
     true_objects = [np.stack(block) for block in zip(*(scene.objects() for scene in scenes), strict=True)]
     helped = replace(

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image
 
-from howhard.features.objects import describe_objects
-from howhard.metrics import Floats
+from howhard.core.statistics import Floats
+from howhard.networks.objects import describe_objects
 from recipe.student import GRID, SIDE
 
 _CELL = SIDE // GRID

@@ -9,6 +9,8 @@ from hypothesis import settings
 
 from howhard.cli.app import main
 
+pytest_plugins = ["tests.scenes"]
+
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -24,7 +24,7 @@ CLASSES = ("bird", "TV monitor", "<b>$1$")
 @pytest.fixture(autouse=True)
 def fewer_resamples(monkeypatch):
     """These tests are about values; intervals only need to exist."""
-    from howhard.metrics import bootstrap
+    from howhard.core.statistics import bootstrap
 
     monkeypatch.setitem(bootstrap.__kwdefaults__, "resamples", 20)
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import howhard
-from howhard.metrics import kendall_tau
+from howhard.core.statistics import kendall_tau
 
 
 @pytest.fixture(scope="module")

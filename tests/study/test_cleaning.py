@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import howhard
 from benchmarks.study_recovery import Crowd, recovery
-from howhard.errors import HowhardError, UsageError
+from howhard.core.errors import HowhardError, UsageError
 from howhard.study import Cleaning
 
 

@@ -12,10 +12,10 @@ from PIL import Image
 
 import howhard
 from benchmarks.study_setup import write_questions
-from howhard.errors import HowhardError
-from howhard.sources.refs import FileRef
-from howhard.study.candidates import Candidate, read_candidates
-from howhard.study.questions import choose_questions, wording
+from howhard.core.errors import HowhardError
+from howhard.data.sources.refs import FileRef
+from howhard.study.collect.askable import Candidate, read_candidates
+from howhard.study.collect.questions import choose_questions, wording
 
 CLASSES = ("cat", "cow", "dog", "owl")
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import howhard
-from howhard.errors import HowhardError
+from howhard.core.errors import HowhardError
 
 ROWS = [(who, f"00{at}", time) for who, times in (("0", (1, 2, 3)), ("b", (2, 4, 6))) for at, time in enumerate(times)]
 SCORES = [("000", 2), ("001", 3), ("002", 4)]

@@ -7,10 +7,10 @@ import polars as pl
 import pytest
 
 import howhard
-from howhard.errors import HowhardError
-from howhard.study import overview, participants
+from howhard.core.errors import HowhardError
+from howhard.study.collect import overview, participants
+from howhard.study.collect.messages import Answer, RefusalError
 from howhard.study.database import open_study
-from howhard.study.messages import Answer, RefusalError
 
 
 def take_part(study, name, *, trials=None, honest=True):

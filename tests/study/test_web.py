@@ -4,7 +4,7 @@ import pytest
 
 import howhard
 from benchmarks.study_setup import Client, server_process
-from howhard.study.web import MAX_BODY_BYTES
+from howhard.study.collect.web import MAX_BODY_BYTES
 
 ANSWER = {"response": True, "rt_ms": 640.5}
 

@@ -11,14 +11,14 @@ from howhard.analysis.baselines import BASELINES, METHODS, baseline_notes, image
 from howhard.analysis.classes import ClassAp, ClassScore, class_scores, compare_with_ap, read_class_ap
 from howhard.analysis.measures import Measure, Rows
 from howhard.analysis.properties import PROPERTIES, image_properties, property_notes
-from howhard.datasets.assembly import counted
-from howhard.datasets.dataset import Dataset
-from howhard.datasets.reader import read_dataset
-from howhard.files import StrPath
-from howhard.metrics import Estimate, Floats
-from howhard.progress import Progress, track
-from howhard.results import BULK, Result
-from howhard.tables.scores import Join, Scores, read_scores, require_order
+from howhard.core.files import StrPath
+from howhard.core.progress import Progress, track
+from howhard.core.results import BULK, Result
+from howhard.core.statistics import Estimate, Floats
+from howhard.data.datasets.assembly import counted
+from howhard.data.datasets.dataset import Dataset
+from howhard.data.datasets.reader import read_dataset
+from howhard.data.tables.scores import Join, Scores, read_scores, require_order
 from howhard.training.splits import Split, split_rows
 
 

@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from howhard.datasets.assembly import counted
-from howhard.datasets.dataset import Dataset
-from howhard.errors import HowhardError, ImageError, require_extra
-from howhard.features.cache import cached_arrays
-from howhard.features.proposals import WORKING_SIDE, edge_map, propose, working_pixels
-from howhard.files import StrPath
-from howhard.images.decoder import Picture
-from howhard.progress import Progress
-from howhard.sources.refs import FileRef
-from howhard.tables.matching import match_names
-from howhard.tables.reader import Columns, read_table
-from howhard.tables.scores import IMAGE_COLUMN_NAMES
+from howhard.core.errors import HowhardError, ImageError, require_extra
+from howhard.core.files import StrPath
+from howhard.core.progress import Progress
+from howhard.data.datasets.assembly import counted
+from howhard.data.datasets.dataset import Dataset
+from howhard.data.images.decoder import Picture
+from howhard.data.images.proposals import WORKING_SIDE, edge_map, propose, working_pixels
+from howhard.data.sources.refs import FileRef
+from howhard.data.tables.join import match_names
+from howhard.data.tables.reader import Columns, read_table
+from howhard.data.tables.scores import IMAGE_COLUMN_NAMES
+from howhard.networks.cache import cached_arrays
 
 BASELINES = {
     "image_area": "image area",

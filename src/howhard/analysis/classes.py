@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from howhard.datasets.assembly import counted
-from howhard.datasets.dataset import Dataset
-from howhard.errors import HowhardError, some_of
-from howhard.files import StrPath
-from howhard.metrics import Estimate, Floats, mean_estimate, tau_estimate
-from howhard.progress import Progress, track
-from howhard.results import Result
-from howhard.tables.reader import Columns, read_table
-from howhard.tables.spelling import spelling_key
+from howhard.core.errors import HowhardError, some_of
+from howhard.core.files import StrPath
+from howhard.core.progress import Progress, track
+from howhard.core.results import Result
+from howhard.core.statistics import Estimate, Floats, mean_estimate, tau_estimate
+from howhard.data.datasets.assembly import counted
+from howhard.data.datasets.dataset import Dataset
+from howhard.data.tables.reader import Columns, read_table
+from howhard.data.tables.spelling import spelling_key
 
 ClassAp = StrPath | pl.DataFrame | Mapping[str, float]
 

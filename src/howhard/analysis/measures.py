@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howhard.metrics import Estimate, Floats, Indices, mean_squared_error, tau_estimate
-from howhard.regression import fit_regressor
-from howhard.results import Result
+from howhard.core.regression import fit_regressor
+from howhard.core.results import Result
+from howhard.core.statistics import Estimate, Floats, Indices, mean_squared_error, tau_estimate
 
 MIN_FIT_ROWS = 15
 MIN_HELD_OUT_ROWS = 5

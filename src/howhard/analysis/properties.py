@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from howhard.datasets.assembly import counted
-from howhard.datasets.dataset import Dataset
+from howhard.data.datasets.assembly import counted
+from howhard.data.datasets.dataset import Dataset
 
 PROPERTIES = {
     "objects": "number of objects",

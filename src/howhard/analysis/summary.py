@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from howhard.analysis.analyzer import Analysis
 from howhard.analysis.measures import Measure
-from howhard.results import TextTable
+from howhard.core.results import TextTable
 
 
 def measure_table(kind: str, measures: Mapping[str, Measure]) -> TextTable:

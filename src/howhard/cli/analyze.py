@@ -42,7 +42,7 @@ def analyze(
     Sets the scores beside the annotations (objects, their size and place, classes) and beside simple measures of the
     pixels, called baselines.
     """
-    from howhard.tables.writer import write_table
+    from howhard.data.tables.writer import write_table
 
     dataset_options.check_table_output(output, dataset, scores, class_ap, split, file_sizes)
     with progress_bar() as progress:

@@ -7,7 +7,7 @@ from importlib import import_module
 import typer
 
 from howhard.cli.output import FAILED, WRONG_USAGE, say
-from howhard.errors import HowhardError, UsageError
+from howhard.core.errors import HowhardError, UsageError
 
 # Each is a module here that holds a function, or a group of subcommands, of the same name.
 COMMANDS = (

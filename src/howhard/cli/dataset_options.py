@@ -26,7 +26,7 @@ Metric = Annotated[
 
 
 def check_table_output(output: Path | None, *inputs: Path | None) -> None:
-    from howhard.tables.writer import require_table_path
+    from howhard.data.tables.writer import require_table_path
 
     if output:
         require_table_path(output, filter(None, inputs))

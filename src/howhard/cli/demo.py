@@ -6,12 +6,12 @@ import howhard
 from howhard.cli import options
 from howhard.cli.output import print_json, save_report, say
 from howhard.cli.score_summary import print_extremes
-from howhard.errors import install_hint
+from howhard.core.errors import install_hint
 
 
 def demo(report: options.Report = Path("howhard-demo.html"), as_json: options.Json = False) -> None:
     """Rank a few sample photographs, and write the report."""
-    from howhard.sources.samples import sample_photographs
+    from howhard.data.sources.samples import sample_photographs
 
     with tempfile.TemporaryDirectory() as heatmaps:
         table = howhard.score(sample_photographs(), heatmaps=heatmaps)

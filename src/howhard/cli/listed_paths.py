@@ -5,8 +5,8 @@ import re
 import sys
 from collections.abc import Iterator
 
-from howhard.errors import HowhardError
-from howhard.files import decode_text
+from howhard.core.errors import HowhardError
+from howhard.core.files import decode_text
 
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 

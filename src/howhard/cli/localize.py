@@ -6,11 +6,11 @@ import typer
 import howhard
 from howhard.cli import dataset_options, options
 from howhard.cli.output import print_table, progress_bar
-from howhard.curriculum import DEFAULT_BACKBONE
-from howhard.errors import UsageError
+from howhard.core.errors import UsageError
+from howhard.core.limits import DEFAULT_BACKBONE
 
 if TYPE_CHECKING:
-    from howhard.curriculum.localization import Localization
+    from howhard.localization.localization import Localization
 
 
 def localize(
@@ -90,7 +90,7 @@ def _check_output(output: Path, *inputs: Path | None) -> None:
 
 
 def _print_tables(result: "Localization") -> None:
-    from howhard.curriculum import summary
+    from howhard.localization import summary
 
     print_table(*summary.class_table(result), "CorLoc of each class, by iteration" if result.corloc else None)
     if result.corloc:

@@ -7,14 +7,14 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from howhard.cli.output import SOME_INPUTS_FAILED, print_json, save_report, say
-from howhard.results import Result
+from howhard.core.results import Result
 
 Outcome = TypeVar("Outcome", bound=Result)
 
 
 def _checked_report(path: Path | None) -> Path | None:
     if path:
-        from howhard.report.writer import require_report_path
+        from howhard.document.writer import require_report_path
 
         require_report_path(path)
     return path

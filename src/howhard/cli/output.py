@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from howhard.progress import Progress
-from howhard.results import Result
+from howhard.core.progress import Progress
+from howhard.core.results import Result
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from howhard.tables.scores import ScoreTable
+    from howhard.data.tables.scores import ScoreTable
 
 FAILED = 1
 WRONG_USAGE = 2
@@ -43,7 +43,7 @@ def print_json(result: "Result | ScoreTable") -> None:
 
 def print_csv(frame: "pl.DataFrame | pl.LazyFrame") -> None:
     """UTF-8 whatever the terminal's encoding, and a slice at a time so that no large table is held twice."""
-    from howhard.tables.writer import to_csv
+    from howhard.data.tables.writer import to_csv
 
     typer.echo(to_csv(frame.lazy().clear().collect()).encode(), nl=False)
     for part in frame.lazy().collect_batches():
@@ -68,7 +68,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
 
 def save_report(result: Any, path: Path | None) -> None:
     if path:
-        from howhard.report.writer import write_report
+        from howhard.document.writer import write_report
 
         write_report(result, path)
         say(f"Report: {path}")

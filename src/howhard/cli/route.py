@@ -9,7 +9,7 @@ from howhard.cli import dataset_options, options
 from howhard.cli.output import print_table, progress_bar
 
 if TYPE_CHECKING:
-    from howhard.curation.routing import Routing
+    from howhard.comparison.routing import Routing
 
 
 def route(
@@ -41,7 +41,7 @@ def route(
     Finds the score above which a budget lets images go to the costly model, and whether that beats choosing at random.
     Predictions are COCO detections, a YOLO folder, or a table of image,label.
     """
-    from howhard.tables.writer import write_table
+    from howhard.data.tables.writer import write_table
 
     dataset_options.check_table_output(output, dataset, scores, cheap, costly)
     with progress_bar() as progress:
@@ -72,7 +72,7 @@ def route(
 
 
 def _print_tables(result: "Routing") -> None:
-    from howhard.curation import summary
+    from howhard.comparison import summary
 
     print_table(*summary.curve_table(result), f"Thresholds, on {result.n:,} images")
     print_table(*summary.option_table(result), "At the budget, with 95% intervals")

@@ -14,11 +14,11 @@ from howhard.cli import options
 from howhard.cli.listed_paths import with_standard_input
 from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, progress_bar, save_report, say
 from howhard.cli.score_summary import count_failed, print_extremes, say_counts
-from howhard.errors import UsageError
-from howhard.limits import MAX_PIXELS
+from howhard.core.errors import UsageError
+from howhard.core.limits import MAX_PIXELS
 
 if TYPE_CHECKING:
-    from howhard.tables.scores import ScoreTable
+    from howhard.data.tables.scores import ScoreTable
 
 _PATHS_HELP = "Images, folders, annotated datasets, zip or tar files, or URLs. With - or none: paths on standard input."
 _RAY_HELP = "Score on a Ray cluster. An address may follow: auto, local or HOST:PORT. Needs -o."
@@ -84,7 +84,7 @@ def _on_ray(paths: list[str], output: Path | None) -> tuple[Callable[..., "Score
     if len(addresses) > 1:
         raise UsageError(f"--ray takes one address, not {' and '.join(addresses)}.")
     os.environ.setdefault("RAY_DATA_LOG_LEVEL", "ERROR")
-    from howhard.integrations.ray_scoring import score_on_ray
+    from howhard.scoring.ray.api import score_on_ray
 
     scoring = partial(score_on_ray, address=addresses[0] if addresses else None)
     return scoring, [path for path in paths if path not in addresses]

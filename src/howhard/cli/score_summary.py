@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 from howhard.cli.output import print_table, say
-from howhard.errors import some_of
+from howhard.core.errors import some_of
 
 if TYPE_CHECKING:
-    from howhard.tables.scores import ScoreTable
+    from howhard.data.tables.scores import ScoreTable
 
 _SHOWN_AT_EACH_END = 5
 _FAILURES_SHOWN = 5

@@ -7,10 +7,10 @@ import typer
 import howhard
 from howhard.cli import dataset_options, options
 from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, print_table, say
-from howhard.errors import UsageError, some_of
+from howhard.core.errors import UsageError, some_of
 
 if TYPE_CHECKING:
-    from howhard.curation.selection import Selection
+    from howhard.selection.selection import Selection
 
 _PREVIEW_ROWS = 10
 
@@ -61,7 +61,7 @@ def select(
     Give one of --easiest, --hardest, --buckets, --stages and --splits. With no -o, a terminal gets a summary and a pipe
     gets CSV.
     """
-    from howhard.curation.export import is_folder_name, require_new_output
+    from howhard.selection.export import is_folder_name, require_new_output
 
     if output:
         require_new_output(output)

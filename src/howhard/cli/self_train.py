@@ -6,11 +6,11 @@ import typer
 import howhard
 from howhard.cli import dataset_options, options
 from howhard.cli.output import print_table, progress_bar
-from howhard.curriculum import DEFAULT_BACKBONE
-from howhard.errors import UsageError
+from howhard.core.errors import UsageError
+from howhard.core.limits import DEFAULT_BACKBONE
 
 if TYPE_CHECKING:
-    from howhard.curriculum.self_training import SelfTraining
+    from howhard.self_training.self_training import SelfTraining
 
 
 def self_train(
@@ -105,7 +105,7 @@ def self_train(
 
 
 def _print_tables(result: "SelfTraining") -> None:
-    from howhard.curriculum import summary
+    from howhard.self_training import summary
 
     print_table(*summary.label_table(result))
     if result.heuristics:

@@ -7,10 +7,10 @@ import typer
 import howhard
 from howhard.cli import dataset_options, options
 from howhard.cli.output import print_table, progress_bar
-from howhard.errors import UsageError
+from howhard.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from howhard.curation.slicing import Slices
+    from howhard.comparison.slicing import Slices
 
 
 def slice(
@@ -41,7 +41,7 @@ def slice(
 
     Gives accuracy or mAP at each level of difficulty, and lists the easy images that go wrong.
     """
-    from howhard.tables.writer import write_table
+    from howhard.data.tables.writer import write_table
 
     models = _models(predictions)
     dataset_options.check_table_output(output, dataset, scores, *models.values())
@@ -70,8 +70,8 @@ def slice(
 
 
 def _print_tables(result: "Slices") -> None:
-    from howhard.curation.comparison import METRICS
-    from howhard.curation.summary import slice_table
+    from howhard.comparison.comparison import METRICS
+    from howhard.comparison.summary import slice_table
 
     print_table(*slice_table(result), f"By difficulty: {METRICS[result.metric]}, with 95% intervals")
     if rows := [(f.image, f"{f.score:.2f}", f.model, f.problem) for f in result.easy_failures]:
@@ -80,7 +80,7 @@ def _print_tables(result: "Slices") -> None:
 
 
 def _models(arguments: list[str]) -> dict[str, Path]:
-    from howhard.curation.slicing import model_names
+    from howhard.comparison.slicing import model_names
 
     # A path such as runs/lr=0.1/labels is not a name and a path.
     pairs = [("", text) if "=" not in text or Path(text).exists() else text.split("=", 1) for text in arguments]

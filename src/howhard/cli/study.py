@@ -9,13 +9,13 @@ from typer import Option
 import howhard
 from howhard.cli import dataset_options, options
 from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, print_table, progress_bar, save_report, say
-from howhard.errors import UsageError
-from howhard.files import read_text
+from howhard.core.errors import UsageError
+from howhard.core.files import read_text
 from howhard.study.settings import Cleaning, Design
 
 if TYPE_CHECKING:
-    from howhard.study.scoring import StudyScores
-    from howhard.study.server import Serving
+    from howhard.study.collect.server import Serving
+    from howhard.study.grading.scoring import StudyScores
 
 study = typer.Typer(help="Measure difficulty on people.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -171,7 +171,7 @@ def score(
     as_json: options.Json = False,
 ) -> None:
     """Clean trials into a score table, and measure how far people agree."""
-    from howhard.study.trials import require_separate_output
+    from howhard.study.grading.trials import require_separate_output
 
     cleaning = Cleaning(
         max_time=max_time,
@@ -223,7 +223,7 @@ def _condition(text: str) -> tuple[str, str]:
 
 
 def _summarise(result: "StudyScores") -> None:
-    from howhard.study.summary import agreement_table, exclusion_table, removal_table
+    from howhard.study.grading.summary import agreement_table, exclusion_table, removal_table
 
     print_table(*removal_table(result), title=f"{result.images_scored:,} of {result.images:,} images scored")
     if result.excluded:

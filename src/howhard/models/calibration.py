@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from howhard.metrics import Floats, Indices
+from howhard.core.statistics import Floats, Indices
 
 COVERAGE = 0.8
 _ROWS_PER_KNOT, _MAX_KNOTS = 150, 8

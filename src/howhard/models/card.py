@@ -1,7 +1,7 @@
 """The card that goes in every model folder."""
 
-from howhard.features.spec import ExtractorSpec
 from howhard.models.manifest import Accuracy, DataRecord, Manifest
+from howhard.networks.spec import ExtractorSpec
 
 _MEANING = """\
 ## What the score means

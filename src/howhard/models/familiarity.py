@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from howhard.metrics import Floats
-from howhard.regression import unit_rows
+from howhard.core.regression import unit_rows
+from howhard.core.statistics import Floats
 
 _FAMILIAR_SHARE = 0.992
 _MAX_COMPONENTS = 96

@@ -8,16 +8,16 @@ from typing import Any
 import msgspec
 import safetensors.numpy
 
-from howhard.errors import HowhardError
-from howhard.features.spec import ExtractorSpec
-from howhard.files import StrPath, atomic_folder, read_bytes, sha256_of
-from howhard.images.decoder import DECODER_VERSION
+from howhard.core.errors import HowhardError
+from howhard.core.files import StrPath, atomic_folder, read_bytes, sha256_of
+from howhard.core.regression import Regressor
+from howhard.data.images.decoder import DECODER_VERSION
 from howhard.models.calibration import Calibration
 from howhard.models.card import model_card
 from howhard.models.familiarity import Familiarity
 from howhard.models.manifest import FORMAT_NAME, FORMAT_VERSION, FormatTag, Manifest
 from howhard.models.model import Model
-from howhard.regression import Regressor
+from howhard.networks.spec import ExtractorSpec
 
 SHIPPED = ("fast", "accurate")
 _MANIFEST, _ARRAYS, _CARD = "manifest.json", "head.safetensors", "README.md"

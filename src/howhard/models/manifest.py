@@ -2,7 +2,7 @@
 
 import msgspec
 
-from howhard.features.spec import ExtractorSpec
+from howhard.networks.spec import ExtractorSpec
 
 FORMAT_NAME = "howhard-model"
 FORMAT_VERSION = 1

@@ -10,16 +10,16 @@ from pathlib import PurePath
 import numpy as np
 from PIL import Image
 
-from howhard.errors import HowhardError, ImageError
-from howhard.features.extractor import CELLS, Extractor, vectors
-from howhard.features.spec import ExtractorSpec
-from howhard.images.decoder import Pixels, decode
-from howhard.limits import MAX_PIXELS
-from howhard.metrics import Floats
+from howhard.core.errors import HowhardError, ImageError
+from howhard.core.limits import MAX_PIXELS
+from howhard.core.regression import Regressor
+from howhard.core.statistics import Floats
+from howhard.data.images.decoder import Pixels, decode
 from howhard.models.calibration import Calibration
 from howhard.models.familiarity import Familiarity
 from howhard.models.manifest import Description
-from howhard.regression import Regressor
+from howhard.networks.extractor import CELLS, Extractor, vectors
+from howhard.networks.spec import ExtractorSpec
 
 UNFAMILIAR_NOTE = "Unlike the images that the model learned from; do not trust this score."
 

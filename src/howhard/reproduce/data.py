@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from howhard.datasets.dataset import Dataset
-from howhard.datasets.reader import read_dataset
-from howhard.errors import HowhardError
-from howhard.metrics import Floats, Indices
-from howhard.progress import Progress
-from howhard.sources.refs import FileRef
-from howhard.tables.scores import ScoreTable, read_scores
+from howhard.core.errors import HowhardError
+from howhard.core.progress import Progress
+from howhard.core.statistics import Floats, Indices
+from howhard.data.datasets.dataset import Dataset
+from howhard.data.datasets.reader import read_dataset
+from howhard.data.sources.refs import FileRef
+from howhard.data.tables.scores import ScoreTable, read_scores
 from howhard.training.examples import Examples
 from howhard.training.folds import out_of_fold
 from howhard.training.splits import read_split

@@ -1,7 +1,7 @@
 """Section 4 of the paper: easy-to-hard multiple-instance learning."""
 
-from howhard.curriculum.localization import Localization, localize
-from howhard.curriculum.summary import class_table, order_table
+from howhard.localization.localization import Localization, localize
+from howhard.localization.summary import class_table, order_table
 from howhard.reproduce.data import PaperData
 from howhard.reproduce.table import PaperTable
 

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from howhard.errors import HowhardError
-from howhard.metrics import Floats, Indices, mean_squared_error, tau_estimate, tau_gain
+from howhard.core.errors import HowhardError
+from howhard.core.progress import track
+from howhard.core.statistics import Floats, Indices, mean_squared_error, tau_estimate, tau_gain
 from howhard.models.folder import load_model
-from howhard.progress import track
 from howhard.reproduce import published
 from howhard.reproduce.data import PaperData
 from howhard.reproduce.table import Cell, PaperTable
 from howhard.scoring.api import score
 from howhard.training.examples import Examples
-from howhard.training.recipe import VGG_16, VGG_F_STAND_IN, Recipe, choose_recipe, paper_spec
+from howhard.training.learner import VGG_16, VGG_F_STAND_IN, Learner, choose_learner, paper_spec
 
 _SEEN_CLASSES = (
     *("bicycle", "bottle", "car", "chair", "diningtable"),
@@ -82,7 +82,7 @@ class _PaperNetworks:
         self.rows, self._data = rows, data
         sources = {"VGG-f": data.vgg_f or VGG_F_STAND_IN, "VGG-16": data.vgg_16 or VGG_16}
         self._specs = {name: paper_spec(source) for name, source in sources.items()}
-        self._examples = {name: _examples(data, rows, Recipe((spec,))) for name, spec in self._specs.items()}
+        self._examples = {name: _examples(data, rows, Learner((spec,))) for name, spec in self._specs.items()}
 
     def predict(self, names: Sequence[str], views: int, regressor: str, fit: Indices, test: Indices) -> Floats:
         def features(rows: Indices) -> Floats:
@@ -92,7 +92,7 @@ class _PaperNetworks:
             return np.hstack([part / np.linalg.norm(part, axis=1, keepdims=True) for part in parts])
 
         examples = Examples([], self._data.human[self.rows[fit]], features(fit))
-        return Recipe((), regressor, as_in_paper=True).fit_head(examples).regressor.predict(features(test))
+        return Learner((), regressor, as_in_paper=True).fit_head(examples).regressor.predict(features(test))
 
     def title(self, names: Sequence[str], views: int, regressor: str) -> str:
         shown = ("VGG-f stand-in" if name == "VGG-f" and not self._data.vgg_f else name for name in names)
@@ -103,7 +103,7 @@ class _PaperNetworks:
         return notes + ([f"VGG-16 is the file {self._data.vgg_16.name}."] if self._data.vgg_16 else [])
 
 
-def _examples(data: PaperData, rows: Indices, recipe: Recipe) -> Examples:
+def _examples(data: PaperData, rows: Indices, recipe: Learner) -> Examples:
     examples = data.examples(rows).with_features(recipe.extractors, data.device, data.progress)
     if examples.failed:
         raise HowhardError(f"Every model must be measured on the same photographs. {examples.notes[-1]}")
@@ -112,5 +112,5 @@ def _examples(data: PaperData, rows: Indices, recipe: Recipe) -> Examples:
 
 def _predict_accurate(data: PaperData, fit: Indices, test: Indices) -> Floats:
     """The shipped head has seen val, so the recipe is fitted afresh from its public backbones."""
-    recipe = choose_recipe(["accurate"])
+    recipe = choose_learner(["accurate"])
     return recipe.fit(_examples(data, fit, recipe), "accurate").scores_of(_examples(data, test, recipe).features)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from howhard.errors import require_choice
-from howhard.files import StrPath
-from howhard.progress import Progress
+from howhard.core.errors import require_choice
+from howhard.core.files import StrPath
+from howhard.core.progress import Progress
+from howhard.core.results import Result
 from howhard.reproduce.data import PaperData
 from howhard.reproduce.table import PaperTable
-from howhard.results import Result
 
 # Each table's module and function, quickest first.
 _EXPERIMENTS = {

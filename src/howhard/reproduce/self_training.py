@@ -2,11 +2,11 @@
 
 from functools import partial
 
-from howhard.curriculum.ranking import HeuristicMap
-from howhard.curriculum.rounds import COMBINED, HEURISTICS
-from howhard.curriculum.self_training import self_train
 from howhard.reproduce.data import PaperData
 from howhard.reproduce.table import PaperTable
+from howhard.self_training.ranking import HeuristicMap
+from howhard.self_training.rounds import COMBINED, HEURISTICS
+from howhard.self_training.self_training import self_train
 
 REPEATS = 20
 LABELLED_SIZES = (500, 100)

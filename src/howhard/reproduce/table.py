@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from howhard.metrics import Estimate
-from howhard.results import Result
+from howhard.core.results import Result
+from howhard.core.statistics import Estimate
 
 Cell = str | int | float | Estimate | None
 

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from howhard.files import StrPath
-from howhard.limits import MAX_PIXELS
+from howhard.core.files import StrPath
+from howhard.core.limits import MAX_PIXELS
+from howhard.core.parallel import thread_map, usable_cores
+from howhard.core.progress import Progress, track
+from howhard.data.sources.finder import Sources, count_images, find_images
+from howhard.data.tables.scores import ScoreTable
+from howhard.data.tables.writer import require_table_path
 from howhard.models.folder import ModelChoice, load_model
-from howhard.parallel import thread_map, usable_cores
-from howhard.progress import Progress, track
 from howhard.scoring.journal import journal_for
 from howhard.scoring.rows import Row, packed, table_of
 from howhard.scoring.scorer import Scorer
-from howhard.sources.finder import Sources, count_images, find_images
-from howhard.tables.scores import ScoreTable
-from howhard.tables.writer import require_table_path
 
 
 def score(

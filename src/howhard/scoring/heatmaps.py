@@ -7,8 +7,8 @@ from pathlib import Path, PurePath
 import numpy as np
 from PIL import Image
 
-from howhard.files import HEATMAP_SUFFIX, atomic_file
-from howhard.metrics import Floats
+from howhard.core.files import HEATMAP_SUFFIX, atomic_file
+from howhard.core.statistics import Floats
 
 _MAX_SIDE = 512
 _LEVELS = np.linspace(0, 1, 256)

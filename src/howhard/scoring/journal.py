@@ -8,14 +8,14 @@ from pathlib import Path
 
 import msgspec
 
-from howhard.errors import HowhardError, UsageError
-from howhard.features.spec import wants_full_precision
-from howhard.files import explained
-from howhard.images.decoder import DECODER_VERSION
-from howhard.parallel import thread_map
+from howhard.core.errors import HowhardError, UsageError
+from howhard.core.files import explained
+from howhard.core.parallel import thread_map
+from howhard.data.images.decoder import DECODER_VERSION
+from howhard.data.sources.refs import ImageRef
+from howhard.networks.spec import wants_full_precision
 from howhard.scoring.rows import OK, Row
 from howhard.scoring.scorer import Scorer
-from howhard.sources.refs import ImageRef
 
 FORMAT_VERSION = 1
 ROWS_ARE_KEPT = "Finished rows are kept: run the same command again to carry on."

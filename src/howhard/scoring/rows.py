@@ -7,8 +7,8 @@ from itertools import islice
 
 import polars as pl
 
-from howhard.results import Result
-from howhard.tables.scores import ScoreTable
+from howhard.core.results import Result
+from howhard.data.tables.scores import ScoreTable
 
 OK = "ok"
 _SCHEMA = pl.Schema(

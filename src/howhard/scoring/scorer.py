@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from howhard.errors import ImageError
-from howhard.limits import MAX_PIXELS
+from howhard.core.errors import ImageError
+from howhard.core.limits import MAX_PIXELS
+from howhard.data.sources.refs import ImageRef
 from howhard.models.model import Model
 from howhard.scoring.heatmaps import write_heatmap
 from howhard.scoring.rows import Row
-from howhard.sources.refs import ImageRef
 
 
 @dataclass(frozen=True)

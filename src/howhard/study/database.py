@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from howhard.errors import HowhardError
-from howhard.files import StrPath
+from howhard.core.errors import HowhardError
+from howhard.core.files import StrPath
 from howhard.study.settings import Design
 
 FORMAT_VERSION = 1

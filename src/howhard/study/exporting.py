@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from howhard.files import StrPath
+from howhard.core.files import StrPath
+from howhard.data.tables.writer import require_table_path, write_table
 from howhard.study.database import PSEUDONYM, Study, open_study
-from howhard.tables.writer import require_table_path, write_table
 
 _SCHEMA = {
     "participant": pl.String,

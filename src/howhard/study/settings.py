@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from howhard.errors import UsageError, require_choice
+from howhard.core.errors import UsageError, require_choice
 
 METHODS = ("paper", "log")
 MAX_TEXT_CHARS = 100_000

@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from howhard.errors import some_of
-from howhard.features.extraction import extract_features
-from howhard.features.spec import ExtractorSpec
-from howhard.metrics import Floats, Indices
-from howhard.progress import Progress
-from howhard.sources.finder import Sources, find_images
-from howhard.sources.refs import ImageRef
-from howhard.tables.scores import Join, Scores, read_scores, require_order
+from howhard.core.errors import some_of
+from howhard.core.progress import Progress
+from howhard.core.statistics import Floats, Indices
+from howhard.data.sources.finder import Sources, find_images
+from howhard.data.sources.refs import ImageRef
+from howhard.data.tables.scores import Join, Scores, read_scores, require_order
+from howhard.networks.extraction import extract_features
+from howhard.networks.spec import ExtractorSpec
 
 MIN_IMAGES = 20
 

@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 from sklearn.model_selection import KFold
 
-from howhard.errors import HowhardError, UsageError
-from howhard.files import StrPath
+from howhard.core.errors import HowhardError, UsageError
+from howhard.core.files import StrPath
+from howhard.core.progress import Progress, track
+from howhard.data.sources.finder import Sources
+from howhard.data.tables.scores import Scores, ScoreTable
 from howhard.models.folder import load_model
-from howhard.progress import Progress, track
-from howhard.sources.finder import Sources
-from howhard.tables.scores import Scores, ScoreTable
 from howhard.training.examples import pair_with_scores
-from howhard.training.recipe import choose_recipe
+from howhard.training.learner import choose_learner
 
 
 def out_of_fold(
@@ -35,7 +35,7 @@ def out_of_fold(
     if not 2 <= folds <= len(paired.refs):
         raise UsageError(f"folds must be from 2 to the number of images, not {folds}.")
     was_seen = load_model("fast").has_seen(paired.images).any()
-    recipe = choose_recipe(backbones or ["accurate" if was_seen else "fast"], regressor=regressor, seed=seed)
+    recipe = choose_learner(backbones or ["accurate" if was_seen else "fast"], regressor=regressor, seed=seed)
     if was_seen and recipe.starts_from_fast:
         raise HowhardError("The fast network learned from some of these images' scores. Use backbones=['accurate'].")
     examples = paired.with_features(recipe.extractors, device, progress)

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from howhard.errors import HowhardError, UsageError
-from howhard.files import StrPath
-from howhard.metrics import Indices
-from howhard.tables.matching import Names, match_names
-from howhard.tables.reader import Columns, read_table
-from howhard.tables.scores import IMAGE_COLUMN_NAMES
+from howhard.core.errors import HowhardError, UsageError
+from howhard.core.files import StrPath
+from howhard.core.statistics import Indices
+from howhard.data.tables.join import Names, match_names
+from howhard.data.tables.reader import Columns, read_table
+from howhard.data.tables.scores import IMAGE_COLUMN_NAMES
 
 Split = StrPath | pl.DataFrame
 

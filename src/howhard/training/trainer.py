@@ -8,18 +8,18 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from howhard.errors import HowhardError
-from howhard.files import StrPath, require_new_folder
-from howhard.metrics import Estimate, Floats, Indices, mean_squared_error, tau_estimate, tau_gain
+from howhard.core.errors import HowhardError
+from howhard.core.files import StrPath, require_new_folder
+from howhard.core.progress import Progress
+from howhard.core.results import BULK, Result
+from howhard.core.statistics import Estimate, Floats, Indices, mean_squared_error, tau_estimate, tau_gain
+from howhard.data.sources.finder import Sources
+from howhard.data.tables.scores import Join, Scores, read_scores, require_order
 from howhard.models.folder import load_model, save_model
 from howhard.models.manifest import Accuracy, DataRecord
 from howhard.models.model import Model
-from howhard.progress import Progress
-from howhard.results import BULK, Result
-from howhard.sources.finder import Sources
-from howhard.tables.scores import Join, Scores, read_scores, require_order
 from howhard.training.examples import Examples, pair_with_scores
-from howhard.training.recipe import VGG_F_STAND_IN, Recipe, choose_recipe
+from howhard.training.learner import VGG_F_STAND_IN, Learner, choose_learner
 from howhard.training.splits import Split, split_rows
 
 _MIN_FIT, _MIN_HELD_OUT = 10, 5
@@ -73,7 +73,7 @@ def train(
     table = read_scores(scores)
     paired, join = pair_with_scores(images, table)
     settings = {"preset": preset, "regressor": regressor, "size": size, "pyramid": pyramid, "flip": flip}
-    recipe = choose_recipe(backbones, vgg_f=vgg_f, seed=seed, **settings)  # type: ignore[arg-type]
+    recipe = choose_learner(backbones, vgg_f=vgg_f, seed=seed, **settings)  # type: ignore[arg-type]
     if split is not None:
         paired = _within_split(paired, split)
     examples = paired.with_features(recipe.extractors, device, progress)
@@ -133,7 +133,7 @@ def _within_split(examples: Examples, split: Split) -> Examples:
     return examples.take(used)
 
 
-def _divide(examples: Examples, recipe: Recipe, split: Split | None) -> tuple[Indices, Indices, tuple[str, ...]]:
+def _divide(examples: Examples, recipe: Learner, split: Split | None) -> tuple[Indices, Indices, tuple[str, ...]]:
     """Rows to fit and to hold out. An image that `fast` learned from cannot judge it, nor a model built on it."""
     fit, held_out = split_rows(examples.images, split, seed=recipe.seed)
     seen = load_model("fast").has_seen(examples.images)
@@ -168,7 +168,7 @@ def _measured_on(fitted: int, split: Split | None) -> str:
     return f"held-out images, from a fit on {fitted:,} others{afterwards}"
 
 
-def _inherited(recipe: Recipe) -> list[DataRecord]:
+def _inherited(recipe: Learner) -> list[DataRecord]:
     shipped = load_model("fast")
     records = list(shipped.description.fitted_on) if recipe.starts_from_fast else []
     others = (spec for spec in recipe.extractors if spec.revision != shipped.extractors[0].revision)

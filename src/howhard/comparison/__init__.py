@@ -1,0 +1,1 @@
+"""Compare models by difficulty: slices, mistakes and routing."""

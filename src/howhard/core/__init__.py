@@ -1,0 +1,1 @@
+"""What any layer may need: errors, outputs, threads, statistics and regression."""

@@ -1,1 +1,0 @@
-"""Act on scores: select, slice and route."""

@@ -1,3 +1,0 @@
-"""Learn from easy to hard."""
-
-DEFAULT_BACKBONE = "facebook/dinov2-small"

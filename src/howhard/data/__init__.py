@@ -1,0 +1,1 @@
+"""Images, tables, sources and datasets, as users have them."""

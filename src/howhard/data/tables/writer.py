@@ -1,0 +1,57 @@
+"""Write a table as CSV, JSON Lines or Parquet."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import polars as pl
+
+from howhard.core.errors import HowhardError, UsageError
+from howhard.core.files import StrPath, atomic_file
+
+TABLE_ENDINGS = (".csv", ".jsonl", ".ndjson", ".parquet")
+
+# A spreadsheet would run a cell that starts like a formula, and a reader would trim outer spaces and
+# quotes. An apostrophe keeps either as text; cells that already look guarded get one more.
+_NEEDS_GUARD = r"""^'*[=+\-@\s"]"""
+_IS_GUARDED = r"""^'('*[=+\-@\s"])"""
+_IS_NUMBER = r"^[-+]?\d+(\.\d+)?([eE][-+]?\d+)?$"
+
+
+def unguard_formulas(cells: pl.Expr) -> pl.Expr:
+    return cells.str.replace(_IS_GUARDED, "$1")
+
+
+def _guarded(frame: pl.LazyFrame) -> pl.LazyFrame:
+    text = pl.col(pl.String)
+    risky = text.str.contains(_NEEDS_GUARD) & ~text.str.contains(_IS_NUMBER)
+    return frame.with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
+
+
+def to_csv(frame: pl.DataFrame, *, header: bool = True) -> str:
+    return _guarded(frame.lazy()).collect().write_csv(include_header=header)
+
+
+def require_table_path(path: StrPath, inputs: Iterable[Path] = ()) -> None:
+    """Call before long work, so that a wrong name, or that of one of the `inputs`, fails early."""
+    if Path(path).suffix.lower() not in TABLE_ENDINGS:
+        raise UsageError(f"{path}: a table's name must end in .csv, .jsonl or .parquet.")
+    if Path(path).is_dir():
+        raise UsageError(f"{path} is a folder.")
+    if Path(path).exists() and any(other.exists() and other.samefile(path) for other in inputs):
+        raise UsageError(f"{path} is one of the inputs. Choose another name for the output.")
+
+
+def write_table(frame: pl.DataFrame | pl.LazyFrame, path: StrPath, metadata: Mapping[str, str] | None = None) -> None:
+    """The ending picks the format. A lazy frame is streamed; only Parquet keeps `metadata`."""
+    require_table_path(path)
+    ending = Path(path).suffix.lower()
+    with atomic_file(path) as scratch, scratch.open("wb") as file:
+        try:
+            if ending == ".csv":
+                _guarded(frame.lazy()).sink_csv(file)
+            elif ending == ".parquet":
+                frame.lazy().sink_parquet(file, metadata=dict(metadata or {}))
+            else:
+                frame.lazy().sink_ndjson(file)
+        except pl.exceptions.PolarsError as error:
+            raise HowhardError(f"Cannot write {path}: {str(error).splitlines()[0]}") from error

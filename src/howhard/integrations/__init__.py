@@ -1,1 +1,0 @@
-"""Thin wrappers for other frameworks."""

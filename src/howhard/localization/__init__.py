@@ -1,0 +1,1 @@
+"""Boxes from image-level labels."""

@@ -1,0 +1,111 @@
+"""Cut a scoring job into parts that any machine can score on its own. Nothing here needs Ray."""
+
+import contextlib
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import groupby, islice
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from howhard.core.errors import HowhardError
+from howhard.core.parallel import thread_map
+from howhard.data.sources.finder import open_archives
+from howhard.data.sources.names import is_zip_name
+from howhard.data.sources.paths import Archive, Input
+from howhard.data.sources.refs import DAMAGED_ARCHIVE, FileRef, ImageRef
+from howhard.models.folder import load_model
+from howhard.scoring.rows import packed
+from howhard.scoring.scorer import Scorer
+
+IMAGES_PER_PART = 256
+
+# Failures that may be gone on the next try.
+_PASSING_FAILURES = ("missing", "unreadable", "needs_extra", DAMAGED_ARCHIVE)
+_SAME_PATH = "Every node needs it at the same path, as on a shared file system."
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a worker needs to make the same `Scorer` as the driver's."""
+
+    model: str
+    model_id: str
+    device: str
+    heatmaps: Path | None
+    max_pixels: int
+    workers: int
+    folder: Path
+    """The driver's working folder, where relative paths start."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One tar file, which is read from front to back, or a run of other images."""
+
+    inputs: tuple[Input, ...]
+    digest: str | None
+    """Changes when any of the images does. None if one has no fingerprint."""
+
+    @classmethod
+    def of(cls, inputs: tuple[Input, ...]) -> "Part":
+        identities = [(file.id, file.fingerprint()) for file in map(_file, inputs)]
+        is_known = all(fingerprint for _, fingerprint in identities)
+        return cls(inputs, hashlib.sha256(msgspec.json.encode(identities)).hexdigest() if is_known else None)
+
+
+class Outcome(msgspec.Struct):
+    """A scored part, as it travels back and as the journal keeps it."""
+
+    chunks: list[bytes]
+    row_count: int
+    skipped: dict[str, int]
+    is_final: bool
+
+
+def split(inputs: Iterable[Input], skipped: Counter[str]) -> Iterator[Part]:
+    return thread_map(Part.of, _runs(_with_zips_opened(inputs, skipped)))
+
+
+def score_part(job: Job, part: Part) -> Outcome:
+    """Runs in a worker process of its own, which may therefore change folder."""
+    with contextlib.chdir(job.folder) if job.folder.is_dir() else contextlib.nullcontext():
+        first = _file(part.inputs[0])
+        first = getattr(first, "archive", first)
+        if part.digest and isinstance(first, FileRef) and not first.fingerprint():
+            raise HowhardError(f"A worker cannot see {first.id}. {_SAME_PATH}")
+        skipped: Counter[str] = Counter()
+        chunks = list(packed(thread_map(_scorer(job), open_archives(part.inputs, skipped), job.workers)))
+    statuses = pl.scan_parquet(chunks).select("status").collect().to_series()
+    return Outcome(chunks, len(statuses), dict(skipped), not statuses.is_in(_PASSING_FAILURES).any())
+
+
+@lru_cache(1)
+def _scorer(job: Job) -> Scorer:
+    try:
+        model = load_model(job.model, device=job.device)
+    except HowhardError as error:
+        raise HowhardError(f"A worker cannot load the model. {error} {_SAME_PATH}") from error
+    if model.id != job.model_id:
+        raise HowhardError(f"A worker has model {model.id}, not {job.model_id}. Install the same on every node.")
+    return Scorer(model, job.heatmaps, job.max_pixels)
+
+
+def _with_zips_opened(inputs: Iterable[Input], skipped: Counter[str]) -> Iterator[Input]:
+    """A zip file's directory is cheap to read, and lets many workers share one large file."""
+    for item in inputs:
+        yield from item.images(skipped) if isinstance(item, Archive) and is_zip_name(item.file.id) else [item]
+
+
+def _runs(inputs: Iterable[Input]) -> Iterator[tuple[Input, ...]]:
+    for is_archive, items in groupby(inputs, lambda item: isinstance(item, Archive)):
+        while run := tuple(islice(items, 1 if is_archive else IMAGES_PER_PART)):
+            yield run
+
+
+def _file(item: Input) -> ImageRef:
+    return item.file if isinstance(item, Archive) else item

@@ -1,0 +1,1 @@
+"""Choose images by their score."""

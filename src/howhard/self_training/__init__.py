@@ -1,0 +1,1 @@
+"""Grow a labelled set from an unlabelled pool."""

@@ -1,0 +1,1 @@
+"""Design a study, and serve it to participants."""

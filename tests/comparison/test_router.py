@@ -1,0 +1,32 @@
+import math
+
+import pytest
+
+import howhard
+from howhard.core.errors import UsageError
+
+
+def router(threshold):
+    return howhard.Router(threshold, cheap=lambda image: ("cheap", image), costly=lambda image: ("costly", image))
+
+
+def test_images_above_the_threshold_go_to_the_costly_model(photos):
+    images = sorted(photos.iterdir())
+    scores = howhard.score(images).scores
+    middle = sorted(scores)[2]
+    expected = [("costly" if score > middle else "cheap", image) for image, score in zip(images, scores, strict=True)]
+    assert router(middle).map(images) == expected
+    assert router(middle)(images[0]) == expected[0]
+
+
+def test_an_unreadable_image_goes_to_the_costly_model():
+    assert router(99)(b"no image") == ("costly", b"no image")
+
+
+def test_infinite_thresholds_send_everything_one_way():
+    assert (router(math.inf).are_hard([b""]), router(-math.inf).are_hard([b""])) == ([False], [True])
+
+
+def test_a_folder_is_refused(photos):
+    with pytest.raises(UsageError, match="single images"):
+        router(3)(photos)

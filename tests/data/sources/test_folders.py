@@ -1,0 +1,45 @@
+import os
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from howhard import HowhardError
+from howhard.data.sources.finder import find_images
+
+
+def touch(*names):
+    for name in names:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).touch()
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_images_are_found_once_and_named_as_find_names_them():
+    images = ["A.JPG", "b.Jpeg", "x.jpg", "x.png", "猫, [1] é.jpg", "a/0001.jpg", "b/0001.jpg"]
+    touch(*images, "._A.JPG", ".DS_Store", "__MACOSX/x.jpg", "notes.txt", "x-0123456789ab.heat.jpg")
+    skipped = Counter()
+    assert [ref.id for ref in find_images(".", skipped)] == [f"./{name}".replace("/", os.sep) for name in images]
+    assert skipped.total() == 5
+
+
+def test_links_are_followed_loops_stop_and_dangling_links_are_reported():
+    touch("elsewhere/a.jpg", "photos/b.jpg")
+    for name, target in {"linked": "../elsewhere", "loop": ".", "gone.jpg": "nowhere", "gone": "nowhere"}.items():
+        Path("photos", name).symlink_to(target)
+    skipped = Counter()
+    refs = list(find_images("photos", skipped))
+    assert [Path(ref.id).name for ref in refs] == ["b.jpg", "gone.jpg", "a.jpg"]
+    assert skipped == {"link loop": 1, "dangling link": 1}
+    with pytest.raises(HowhardError, match="link's target"):
+        refs[1].load()
+
+
+def test_a_folder_with_no_images_lists_the_endings_seen():
+    touch("raw/a.CR2", "raw/b.cr2", "raw/c.txt")
+    with pytest.raises(HowhardError, match=r"No images in raw.*\.cr2 \(2\), \.txt \(1\)"):
+        list(find_images("raw"))

@@ -1,0 +1,154 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+from PIL import Image
+from pycocotools.coco import COCO
+
+import howhard
+from howhard.core.errors import HowhardError, UsageError
+from howhard.data.datasets.dataset import CORNERS
+from howhard.localization import bags
+from howhard.localization.mil import ORDERS
+
+
+@pytest.fixture(scope="module")
+def localize(scenes):
+    def quickly(dataset=scenes.coco, scores=None, **settings):
+        return howhard.localize(dataset, scores, **{"iterations": 3, **settings})
+
+    return quickly
+
+
+@pytest.fixture(scope="module")
+def result(localize):
+    return localize()
+
+
+def test_it_finds_the_pasted_objects(result):
+    assert result.classes == {"cat": 12, "cup": 12}
+    assert result.corloc.whole_image.value == 0
+    assert 75 <= result.corloc.orders[result.order].by_iteration[-1].value <= result.corloc.best_proposal.value
+
+
+def test_the_coco_file_gives_the_reported_corloc(result, scenes, tmp_path):
+    from pycocotools import mask
+
+    result.write(tmp_path / "boxes.json")
+    found, truth = COCO(tmp_path / "boxes.json"), COCO(scenes.coco)
+    hits = []
+    for image, (true,) in truth.imgToAnns.items():
+        (box,) = found.imgToAnns[image]
+        assert box["category_id"] == true["category_id"]
+        hits.append(mask.iou([box["bbox"]], [true["bbox"]], [0]).item() >= 0.5)
+    assert result.corloc.orders[result.order].by_iteration[-1].value == pytest.approx(100 * np.mean(hits))
+
+
+def test_true_boxes_and_flags_change_only_the_measurement(result, localize, scenes):
+    dataset = howhard.read_dataset(scenes.coco)
+    moved = dataset.objects.with_columns(pl.col(CORNERS) / 10, difficult=pl.col("label") == "cup")
+    other = localize(replace(dataset, objects=moved))
+    assert other.table.drop("iou", "counted").equals(result.table.drop("iou", "counted"))
+    assert other.corloc.labels == 12
+    assert other.corloc.orders[other.order].by_class == {"cat": (0, 0, 0), "cup": (None, None, None)}
+
+
+def test_comparing_runs_every_order_and_keeps_the_chosen_ones_boxes(localize, scenes):
+    scores = dict(list(scenes.scores.items())[2:])
+    compared = localize(scores=scores, order="hard-to-easy", compare=True, repeats=2)
+    assert compared.table.equals(localize(scores=scores, order="hard-to-easy").table)
+    assert not compared.table.equals(localize(scores=scores, order="easy-to-hard").table)
+    assert "Images with no score, which count as the hardest: 2." in compared.notes
+    orders = compared.corloc.orders
+    assert tuple(orders) == ORDERS
+    difference = orders["random"].by_iteration[-1].value - orders["standard"].by_iteration[-1].value
+    assert orders["random"].gain.value == pytest.approx(difference)
+
+
+def test_without_a_table_the_default_model_orders_the_images(localize, scenes):
+    scores = howhard.score(scenes.root / "images")
+    assert localize(order="easy-to-hard").table.equals(localize(scores=scores, order="easy-to-hard").table)
+
+
+def test_the_command_copes_with_an_untidy_folder(run, scenes, tmp_path):
+    folder = scenes.copy(tmp_path / "set", range(6))
+    (folder / "<b>sky").mkdir()
+    Image.new("RGB", (64, 48), "blue").save(folder / "<b>sky" / "blank.png")
+    (folder / "broken").mkdir()
+    (folder / "broken" / "empty.jpg").touch()
+    output, page = tmp_path / "boxes.json", tmp_path / "boxes.html"
+    options = ("--order", "random", "--report", page, "--json")
+    outcome = run("localize", folder, "-o", output, *options)
+    assert outcome.status == 3
+    assert outcome.json["classes"] == {"<b>sky": 1, "cat": 3, "cup": 3}
+    assert outcome.json["corloc"] is None
+    for note in ("cannot be read", "no image has, left out (1): broken", "no proposals", "than batches"):
+        assert note in outcome.err
+    assert json.loads(output.read_text())["annotations"][0]["bbox"] == [0, 0, 64, 48]
+    assert page.read_text().count("data:image/jpeg") == 7
+    assert "<b>" not in page.read_text()
+
+
+def test_the_command_prints_corloc_by_iteration_and_class(run, result, scenes, tmp_path):
+    page = tmp_path / "boxes.html"
+    outcome = run("localize", scenes.coco, "--iterations", 3, "--report", page)
+    final = f"{result.corloc.orders[result.order].by_iteration[-1]:.1f}"
+    assert outcome.status == 0
+    assert all(text in shown for text in (final, "cup") for shown in (outcome.out, page.read_text()))
+
+
+def test_a_class_with_no_negatives_is_left_out(localize, scenes, tmp_path):
+    rows = [f"{name},{label}\n{name},thing\n" for name, label in list(scenes.labels.items())[:4]]
+    (tmp_path / "labels.csv").write_text("image,label\n" + "".join(rows) + "absent.png,cat\n")
+    found = localize(tmp_path / "labels.csv", images=scenes.root / "images")
+    assert found.classes == {"cat": 2, "cup": 2}
+    assert "for want of negatives (1): thing." in found.notes[-1]
+    assert "with no file, left out (1): absent.png." in found.notes[0]
+    with pytest.raises(HowhardError, match="images with it and images without it"):
+        localize(scenes.copy(tmp_path / "cats", [0, 2]))
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"order": "any"}, "Unknown order"),
+        ({"iterations": 0}, "iterations must be from 1"),
+        ({"order": "random", "batches": 4}, "4 batches need"),
+        ({"order": "easy-to-hard", "scores": {"other": 1}}, "no score for any"),
+        ({"size": 16}, "as one cell"),
+    ],
+)
+def test_wrong_settings_are_named(localize, settings, message):
+    with pytest.raises(HowhardError, match=message):
+        localize(**settings)
+
+
+def test_comparing_needs_true_boxes(localize, scenes, tmp_path):
+    with pytest.raises(UsageError, match="need true boxes"):
+        localize(scenes.copy(tmp_path, range(2)), compare=True)
+
+
+def test_too_many_features_are_refused(localize, monkeypatch):
+    monkeypatch.setattr(bags, "MAX_CELL_BYTES", 1000)
+    with pytest.raises(HowhardError, match="over the limit"):
+        localize()
+
+
+def test_the_command_never_overwrites_annotations(run, scenes):
+    before = scenes.coco.read_bytes()
+    assert run("localize", scenes.coco, "-o", scenes.coco).status == 2
+    assert run("localize", scenes.coco, "-o", "boxes.csv").status == 2
+    assert scenes.coco.read_bytes() == before
+
+
+def test_on_real_photographs_it_beats_the_whole_image(data):
+    dataset = howhard.read_dataset(data / "vsd" / "VOC2012", subset="train")
+    present = dataset.objects.join(dataset.images.drop_nulls("path"), on="image", how="semi")
+    wanted = present.filter(pl.col("label").is_in(["aeroplane", "bird", "horse"]))
+    names = wanted.unique("image", maintain_order=True).group_by("label").head(20)["image"]
+    rows = dataset.images["image"].is_in(names.implode()).arg_true().to_numpy()
+    corloc = howhard.localize(replace(dataset, objects=wanted).take(rows)).corloc
+    (own,) = corloc.orders.values()
+    assert own.by_iteration[-1].value > corloc.whole_image.value + 15
