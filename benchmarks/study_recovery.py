@@ -10,7 +10,7 @@ import polars as pl
 import howhard
 from howhard.core.statistics import Floats, kendall_tau, mean_estimate
 from howhard.study.grading.cleaning import clean, image_scores, weigh
-from howhard.study.settings import Cleaning
+from howhard.study.grading.settings import Cleaning
 
 ANSWERS = 6
 TRIALS_EACH = 200

@@ -1,11 +1,10 @@
-"""What a researcher chooses: how a study runs, and how its trials are cleaned."""
+"""What a researcher chooses about how a study runs."""
 
 import math
 from dataclasses import dataclass
 
-from howhard.core.errors import UsageError, require_choice
+from howhard.core.errors import UsageError
 
-METHODS = ("paper", "log")
 MAX_TEXT_CHARS = 100_000
 
 PLAIN_CONSENT = """\
@@ -51,14 +50,14 @@ class Design:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _require_range(self, "answers", 2, 10_000)
-        _require_range(self, "trials", 1, 5000)
-        _require_range(self, "display_size", 100, 4000)
-        _require_range(self, "min_display_size", 1, 4000)
-        _require_range(self, "fixation_ms", 100, 10_000)
-        _require_range(self, "break_every", 1)
-        _require_range(self, "abandon_minutes", 1)
-        _require_range(self, "min_accuracy", 0, 1)
+        require_range(self, "answers", 2, 10_000)
+        require_range(self, "trials", 1, 5000)
+        require_range(self, "display_size", 100, 4000)
+        require_range(self, "min_display_size", 1, 4000)
+        require_range(self, "fixation_ms", 100, 10_000)
+        require_range(self, "break_every", 1)
+        require_range(self, "abandon_minutes", 1)
+        require_range(self, "min_accuracy", 0, 1)
         if self.answers % 2:
             raise UsageError(f"answers is split between two questions, so it must be even, not {self.answers}.")
         if "{target}" not in self.question:
@@ -70,37 +69,7 @@ class Design:
                 raise UsageError(f"The {name} text must have 1 to {MAX_TEXT_CHARS:,} characters.")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Cleaning:
-    """How trials become scores. The first five defaults are the paper's, and the rest are ours."""
-
-    max_time: float = 20
-    """Slower answers are dropped. Times are in seconds."""
-    min_answers: int = 3
-    few_answers: int = 10
-    """People with fewer answers than this are dropped if their mean time is over `max_mean_time`."""
-    max_mean_time: float = 10
-    min_accuracy: float = 0.9
-    """On a person's check questions, or on all their answers if they had no checks."""
-    min_time: float = 0
-    """Answers that took this long or less are dropped."""
-    shift: float = 3
-    """Added to standardised times. It is raised if that is needed to lift the lowest of them to 1."""
-    wrong_penalty: float = 1
-    """Standard deviations added to the time of a wrong answer."""
-    method: str = "paper"
-    """`paper`: the geometric mean of standardised times. `log`: the mean of standardised log times."""
-
-    def __post_init__(self) -> None:
-        for name in ("max_time", "min_answers", "few_answers", "max_mean_time", "min_time"):
-            _require_range(self, name, 0)
-        _require_range(self, "min_accuracy", 0, 1)
-        _require_range(self, "shift", 0, 1000)
-        _require_range(self, "wrong_penalty", 0, 1000)
-        require_choice("method", self.method, METHODS)
-
-
-def _require_range(settings: object, name: str, low: float, high: float = math.inf) -> None:
+def require_range(settings: object, name: str, low: float, high: float = math.inf) -> None:
     if not low <= (value := getattr(settings, name)) <= high:
         allowed = f"at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
         raise UsageError(f"{name} must be {allowed}, not {value}.")

@@ -23,7 +23,8 @@ from howhard.study.collect.askable import Candidate, read_candidates
 from howhard.study.collect.questions import Question, choose_questions
 from howhard.study.collect.roles import ImageSet, Roles, pick_sets, require_enough, roles_from_tables
 from howhard.study.database import create_database, picture_path
-from howhard.study.settings import PLAIN_CONSENT, Cleaning, Design
+from howhard.study.grading.settings import Cleaning
+from howhard.study.settings import PLAIN_CONSENT, Design
 
 _SECONDS_TO_READ_AND_ANSWER = 3
 _MINUTES_TO_START = 2

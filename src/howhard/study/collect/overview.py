@@ -7,7 +7,7 @@ from typing import Any
 from howhard.study.collect import pool
 from howhard.study.collect.messages import RefusalError
 from howhard.study.database import PSEUDONYM, Study
-from howhard.study.settings import Cleaning
+from howhard.study.grading.settings import Cleaning
 
 _PEOPLE = f"""
     SELECT participants.id, {PSEUDONYM} AS pseudonym, outside_id, code, status, done, total,

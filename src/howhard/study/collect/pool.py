@@ -8,7 +8,7 @@ import polars as pl
 
 from howhard.study.database import Study
 from howhard.study.grading.cleaning import clean
-from howhard.study.settings import Cleaning
+from howhard.study.grading.settings import Cleaning
 
 _ANSWER_SCHEMA = {
     "participant": pl.Int64,

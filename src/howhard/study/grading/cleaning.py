@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from howhard.study.settings import Cleaning
+from howhard.study.grading.settings import Cleaning
 
 _TIME = pl.col("rt_s")
 

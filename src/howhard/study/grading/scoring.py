@@ -13,8 +13,9 @@ from howhard.core.statistics import Floats, kendall_tau
 from howhard.data.tables.scores import ScoreTable
 from howhard.study.grading.agreement import Agreement, measure_agreement
 from howhard.study.grading.cleaning import Cleaned, Removal, clean, image_scores, weigh
+from howhard.study.grading.settings import Cleaning
 from howhard.study.grading.trials import Trials, TrialSources, read_trials
-from howhard.study.settings import Cleaning, Design
+from howhard.study.settings import Design
 
 MIN_ANSWERS_TO_DOUBT = 3
 
