@@ -13,7 +13,7 @@ import polars as pl
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.files import StrPath, read_text
 from howhard.data.datasets import assembly, listing
-from howhard.data.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
+from howhard.data.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, PAIR_SCHEMA, Dataset
 from howhard.data.tables.json_text import nan_as_null
 from howhard.data.tables.spelling import tidy
 
@@ -27,6 +27,8 @@ class _Image(msgspec.Struct, gc=False):
     coco_url: str | None = None
     width: float | None = None
     height: float | None = None
+    neg_category_ids: list[Id] | None = None
+    not_exhaustive_category_ids: list[Id] | None = None
 
 
 class _Category(msgspec.Struct, gc=False):
@@ -112,7 +114,20 @@ def read_coco(source: Path, files: Sequence[Path], images: Path | None, subset: 
     numbers = _class_numbers(parts)
     objects = pl.concat(part.objects for part in parts)
     notes = tuple(note for part in parts for note in part.notes)
-    return Dataset("coco", source, tuple(numbers), tuple(numbers.values()), table, objects, notes)
+    absent = [part.absent for part in parts if part.absent is not None]
+    incomplete = pl.concat(part.incomplete for part in parts)
+    return Dataset(
+        "coco",
+        source,
+        tuple(numbers),
+        tuple(numbers.values()),
+        table,
+        objects,
+        notes,
+        None,
+        pl.concat(absent) if absent else None,
+        incomplete,
+    )
 
 
 def _class_numbers(parts: Sequence[Dataset]) -> dict[str, int]:
@@ -183,7 +198,32 @@ def _read_file(file: Path, images: Path | None, *, qualified: bool) -> Dataset:
     numbered = sorted((int(key) if key.isdecimal() else at, label) for at, (key, label) in enumerate(labels.items(), 1))
     classes, class_ids = tuple(label for _, label in numbered), tuple(number for number, _ in numbered)
     notes += [*assembly.unsized_note(table), *repairs]
-    return Dataset("coco", file, classes, class_ids, table, assembly.completed(objects, OBJECT_SCHEMA), tuple(notes))
+    absent, incomplete = (
+        pl.DataFrame(
+            [
+                (name, labels[str(key)])
+                for name, image in zip(table["image"], document.images, strict=True)
+                for key in getattr(image, field) or ()
+                if str(key) in labels
+            ],
+            PAIR_SCHEMA,
+            orient="row",
+        )
+        for field in ("neg_category_ids", "not_exhaustive_category_ids")
+    )
+    is_federated = any(image.neg_category_ids is not None for image in document.images)
+    return Dataset(
+        "coco",
+        file,
+        classes,
+        class_ids,
+        table,
+        assembly.completed(objects, OBJECT_SCHEMA),
+        tuple(notes),
+        None,
+        absent if is_federated else None,
+        incomplete,
+    )
 
 
 def _image_table(document: Document, file: Path, images: Path | None, *, qualified: bool) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """One columnar type for ground truth, predictions and class folders."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -36,6 +36,7 @@ OBJECT_SCHEMA = pl.Schema(
     }
 )
 CORNERS = ("left", "top", "right", "bottom")
+PAIR_SCHEMA = pl.Schema({"image": pl.String, "label": pl.String})
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,11 @@ class Dataset:
     """What the reader repaired or left out, with counts."""
     keypoint_shape: tuple[int, int] | None = None
     """For YOLO pose data: the keypoints of an object, and the numbers of a keypoint."""
+    absent: pl.DataFrame | None = None
+    """`image` and `label`, where only some classes were looked for in each image (LVIS): those found absent.
+    Of a class that is neither here nor among an image's objects, nothing is known. None if all were looked for."""
+    incomplete: pl.DataFrame = field(default_factory=PAIR_SCHEMA.to_frame)
+    """`image` and `label`, where the image holds more objects of the class than were boxed."""
 
     def __len__(self) -> int:
         return self.images.height
@@ -65,5 +71,24 @@ class Dataset:
     def take(self, positions: Indices) -> Self:
         """The images at `positions`, in that order, with their objects."""
         images = self.images[positions]
-        objects = self.objects.join(images, on="image", how="semi", maintain_order="left")
-        return replace(self, images=images, objects=objects)
+
+        def kept(rows: pl.DataFrame) -> pl.DataFrame:
+            return rows.join(images, on="image", how="semi", maintain_order="left")
+
+        absent = None if self.absent is None else kept(self.absent)
+        return replace(self, images=images, objects=kept(self.objects), absent=absent, incomplete=kept(self.incomplete))
+
+    def judged(self, found: pl.DataFrame) -> pl.DataFrame:
+        """The rows of `found` (with `image` and `label`) that this truth can judge, by LVIS's rules.
+
+        Rows of a class that was not looked for in their image are dropped. The rest get `excused`: if such
+        a row matches no object, it is no false alarm, as it may be an object that was not boxed.
+        """
+        pair = PAIR_SCHEMA.names()
+        if self.absent is not None:
+            known = pl.concat([self.absent, self.objects.select(pair)])
+            found = found.join(known, on=pair, how="semi", maintain_order="left")
+        excused = self.incomplete.unique().with_columns(excused=True)
+        return found.join(excused, on=pair, how="left", maintain_order="left").with_columns(
+            pl.col("excused").fill_null(False)
+        )
