@@ -51,7 +51,7 @@ def test_every_other_member_is_counted(name, pack):
     names = ["./0.JPG", "0.cls", "0.json", "사진 [1].png", "__MACOSX/._0.JPG", "a/._1.jpg", "LICENSE"]
     pack(Path(name), dict.fromkeys(names, b"x"))
     assert list(read(name, skipped := Counter())) == [f"{name}::0.JPG", f"{name}::사진 [1].png"]
-    assert skipped == {".cls": 1, ".json": 1, "system file": 2, "no ending": 1}
+    assert skipped == {".cls": 1, ".json": 1, "hidden file": 2, "no ending": 1}
 
 
 @pytest.mark.parametrize("name", MAIN_KINDS)

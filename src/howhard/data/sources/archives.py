@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from howhard.core.errors import ImageError
 from howhard.core.files import is_image_name
 from howhard.data.sources.members import MAX_MEMBER_BYTES, Member
-from howhard.data.sources.names import MEMBER_MARK, is_archive_name, is_in_litter, is_zip_name, kind_of_file
+from howhard.data.sources.names import MEMBER_MARK, is_archive_name, is_in_hiding, is_zip_name
 from howhard.data.sources.refs import DAMAGED_ARCHIVE, FailedRef, FileRef, ImageRef, StoredFile
 from howhard.data.sources.tars import tar_members
 from howhard.data.sources.zips import DAMAGE, zip_members
+from howhard.data.walking import kind_of_file
 
 _TOO_DEEP = "Only a tar file directly inside another archive is opened. Unpack the outer archive first."
 _TOO_LARGE = f"The file is over the limit of {MAX_MEMBER_BYTES >> 20} MiB in an archive. Unpack it first."
@@ -62,8 +63,8 @@ def _walk(archive: str, members: Iterator[Member], skipped: Counter[str], *, is_
 
 
 def _reason_to_skip(name: str, member: Member) -> str | None:
-    if is_in_litter(name):
-        return "system file"
+    if is_in_hiding(name):
+        return "hidden file"
     if not member.is_file:
         return "link in an archive"
     return None if is_image_name(name) or is_archive_name(name) else kind_of_file(name)

@@ -3,11 +3,11 @@
 import math
 import os
 import re
-from collections.abc import Collection, Iterable
-from pathlib import PurePosixPath
+from collections.abc import Iterable
 
 from howhard.core.errors import UsageError
-from howhard.core.files import is_image_name, is_system_litter
+from howhard.core.files import is_image_name
+from howhard.data.walking import is_hidden
 
 MEMBER_MARK = "::"
 """Stands between an archive and a member's name in an id."""
@@ -45,13 +45,8 @@ def is_image_or_archive_name(name: str) -> bool:
     return is_image_name(name) or is_archive_name(name)
 
 
-def is_in_litter(path: str) -> bool:
-    return any(map(is_system_litter, path.split("/")))
-
-
-def kind_of_file(name: str) -> str:
-    """What a skipped file is counted under."""
-    return PurePosixPath(name).suffix.lower() or "no ending"
+def is_in_hiding(path: str) -> bool:
+    return any(map(is_hidden, path.split("/")))
 
 
 def archive_of(image: str) -> str | None:
@@ -74,14 +69,6 @@ def expand_shards(name: str) -> Iterable[str]:
         return braceexpand(name, escape=False)
     except ValueError:  # The braces do not pair up.
         return [name]
-
-
-def mask_folders(names: Collection[str]) -> set[str]:
-    """Of what one folder holds, the folders of masks. There are none unless it is laid out as VOC or YOLO."""
-    is_yolo = "images" in names and any(name in names for name in ("labels", "data.yaml", "dataset.yaml"))
-    if not is_yolo and "JPEGImages" not in names:
-        return set()
-    return {name for name in names if name.lower().startswith("segmentation") or name.lower() == "masks"}
 
 
 def _without_query(name: str) -> str:

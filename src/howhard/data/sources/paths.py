@@ -9,8 +9,8 @@ from pathlib import Path
 from howhard.core.files import is_image_name, is_system_litter
 from howhard.data.sources import names
 from howhard.data.sources.annotated import is_annotation_file, walk_annotations
-from howhard.data.sources.folders import walk_folder
 from howhard.data.sources.refs import FailedRef, FileRef, ImageRef, StoredFile, as_id
+from howhard.data.walking import UnreadableFolder, walk
 
 # Hosts that the user has named as a source, as ids spell them and as the user did, with any login.
 _named_hosts: dict[str, str] = {}
@@ -79,15 +79,21 @@ def _stored(name: str) -> StoredFile:
 
 def _expand_local(path: str, skipped: Counter[str]) -> Iterator[Input]:
     if os.path.isdir(path):  # noqa: PTH112 - False, not an error, for any name that cannot be a folder.
-        yield from _images_or_shards(walk_folder(path, skipped, names.is_image_or_archive_name), skipped)
+        yield from _images_or_shards(map(_walked, walk(path, names.is_image_or_archive_name, skipped)), skipped)
     elif is_system_litter(Path(path).name):
-        skipped["system file"] += 1
+        skipped["hidden file"] += 1
     elif names.is_archive_name(path):
         yield Archive(FileRef.at(path))
     elif not is_image_name(path) and is_annotation_file(path):
         yield from walk_annotations(path)
     else:
         yield FileRef.at(path)
+
+
+def _walked(found: str | UnreadableFolder) -> ImageRef:
+    if isinstance(found, str):
+        return FileRef.at(found)
+    return FailedRef(as_id(found.path), "unreadable", f"The folder cannot be read: {found.reason}.")
 
 
 def _expand_url(url: str, skipped: Counter[str]) -> Iterator[Input]:

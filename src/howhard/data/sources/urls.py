@@ -8,9 +8,10 @@ from typing import Any
 
 from howhard.core.errors import HowhardError, ImageError
 from howhard.data.sources import s3
-from howhard.data.sources.names import is_image_or_archive_name, is_in_litter, kind_of_file, without_login
+from howhard.data.sources.names import is_image_or_archive_name, is_in_hiding, without_login
 from howhard.data.sources.refs import StoredFile, as_id, check_file_size
 from howhard.data.sources.storage import explained, filesystem_of
+from howhard.data.walking import kind_of_file
 
 # While one block is read, the next is on its way.
 _READ_AHEAD = {"block_size": 8 << 20, "cache_type": "background", "cache_options": {"maxblocks": 3}}
@@ -102,8 +103,8 @@ def walk_url(url: str, skipped: Counter[str]) -> Iterator[UrlRef]:
     folder = url.removesuffix("/") + "/"
     with explained(url):
         for name, details in (s3.list_objects if s3.is_s3(url) else _list_files)(filesystem_of(url), folder):
-            if is_in_litter(name):
-                skipped["system file"] += 1
+            if is_in_hiding(name):
+                skipped["hidden file"] += 1
             elif is_image_or_archive_name(name):
                 yield UrlRef.at(folder + name, details)
             else:
