@@ -49,7 +49,8 @@ def test_a_folder_with_no_images_lists_the_endings_seen():
 
 def test_hidden_thumbnail_and_recycle_folders_are_skipped_unless_named():
     touch("photos/a.jpg", "photos/.thumbnails/a.jpg", "photos/.trashed-1700000000-b.jpg", "photos/#recycle/c.jpg")
-    assert [Path(ref.id) for ref in find_images("photos", skipped := Counter())] == [Path("photos/a.jpg")]
+    skipped = Counter()
+    assert [Path(ref.id) for ref in find_images("photos", skipped)] == [Path("photos/a.jpg")]
     assert skipped == {"hidden folder": 2, "hidden file": 1}
     assert len(list(find_images(["photos/.thumbnails", "photos/.trashed-1700000000-b.jpg"]))) == 2
 
