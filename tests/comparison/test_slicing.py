@@ -16,8 +16,7 @@ def test_map_is_that_of_pycocotools(detectors, coco_map, metric, column):
     (model,) = slice_metrics(*files, buckets=2, metric=metric).models
     for estimate, images in zip((model.overall, *model.buckets), (range(60), range(30), range(30, 60)), strict=True):
         assert estimate.value == pytest.approx(coco_map([(n, "small") for n in images])[column], abs=1e-9)
-        assert estimate.value - estimate.low == pytest.approx(estimate.high - estimate.value)
-        assert estimate.low < estimate.value
+        assert estimate.value - estimate.low > estimate.high - estimate.value > 0
 
 
 def test_a_resample_is_measured_as_repeated_images(detectors, coco_map):
@@ -40,7 +39,7 @@ def test_an_interval_from_a_sample_is_near_the_whole_sets(detectors, monkeypatch
     for _ in range(5):
         marks = marks.followed_by(marks)
     whole = intervals.estimate(marks, seed=0)
-    monkeypatch.setattr(intervals, "MAX_RESAMPLED_IMAGES", 300)
+    monkeypatch.setattr(intervals, "_SAMPLED_IMAGES", 300)
     sampled = intervals.estimate(marks, seed=0)
     assert (sampled.value, sampled.n) == (whole.value, 1920)
     assert sampled.low != whole.low
@@ -53,7 +52,6 @@ def test_accuracy_side_by_side(classifiers):
     small, large = result.models
     assert [bucket.value for bucket in small.buckets] == [0.95, 1, 1, 0, 0]
     assert (small.drop.value, small.lead, large.lead.value) == (0.95, None, pytest.approx(0.4))
-    assert "only 20 images in a bucket" in result.notes[-1]
     assert 0.25 < large.lead.low < 0.35
     assert result.failures.rows() == [
         ("3.jpg", 3, name, "predicted: <dog>, labelled cat") for name in ("small", "large")

@@ -31,8 +31,7 @@ class MeanAveragePrecision:
         self._event_images = self._images[self._event_ranks]
         self._event_hits = hit[thresholds, self._event_ranks]
         self._curves = thresholds * classes + numbers[self._event_ranks]
-        self._curve_starts = np.searchsorted(self._curves, np.arange(self._thresholds * classes + 1))
-        self._event_starts = self._curve_starts[self._curves]
+        self._event_starts = np.searchsorted(self._curves, self._curves)
         self._class_starts = np.searchsorted(numbers, numbers[self._event_ranks])
 
     def __call__(self, weights: Indices) -> float:
@@ -49,11 +48,12 @@ class MeanAveragePrecision:
         offsets = 2.0 * self._curves
         best = np.maximum.accumulate((precision - offsets)[::-1])[::-1] + offsets
 
-        present = np.flatnonzero(objects)
-        curves = np.arange(self._thresholds)[:, None] * self._classes + present
-        wanted = np.add(hits[self._curve_starts[curves], None], _hits_needed(objects[present]))
-        reached = wanted <= hits[self._curve_starts[curves + 1], None]
-        return round(float(best.repeat(own_hits)[wanted[reached] - 1].sum() / reached.size), 10)
+        # A hit stands for the recall levels that it is the first to reach.
+        at = np.flatnonzero(own_hits)
+        found, total = hits[at + 1] - hits[self._event_starts[at]], objects[self._curves[at] % self._classes]
+        levels = _levels_reached(found / total) - _levels_reached((found - own_hits[at]) / total)
+        points = len(_RECALL_LEVELS) * self._thresholds * np.count_nonzero(objects)
+        return round(float(best[at] @ levels / points), 10)
 
 
 def _indices(column: pl.Series) -> Indices:
@@ -67,10 +67,5 @@ def _running(values: Indices) -> Indices:
     return sums
 
 
-def _hits_needed(objects: Floats) -> Indices:
-    """Classes × recall levels: the fewest hits whose recall, as pycocotools rounds it, reaches the level."""
-    totals = objects[:, None]
-    needed = np.floor(_RECALL_LEVELS * totals)
-    needed += needed / totals < _RECALL_LEVELS
-    fewest: Indices = np.maximum(needed, 1).astype(np.int64)
-    return fewest
+def _levels_reached(recall: Floats) -> Indices:
+    return np.searchsorted(_RECALL_LEVELS, recall, side="right") * (recall > 0)

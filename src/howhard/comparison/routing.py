@@ -156,7 +156,7 @@ def _gain(mixer: Mixer, routing: Choices, rivals: Choices, seed: int) -> Estimat
         # Rounding error must not count as a win where both routings are the same.
         return lambda weights: round(part.measure(ours, weights) - part.measure(theirs, weights), 12)
 
-    return estimate_figure(figure_on, len(routing), mixer.both, seed)
+    return estimate_figure(figure_on, len(routing), mixer.both, (-1, 1), seed)
 
 
 def _advice(costs: Costs, budget: float, cheap: Estimate, costly: Estimate) -> list[str]:

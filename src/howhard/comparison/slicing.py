@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from howhard.comparison.comparison import Comparison, Predictions, compare
-from howhard.comparison.intervals import Figure, estimate, estimate_figure, sample_size_notes
+from howhard.comparison.intervals import estimate, estimate_drop, estimate_lead, sample_size_notes
 from howhard.comparison.marks import Marks
 from howhard.core.dealing import cut_buckets, ranked
 from howhard.core.errors import UsageError
@@ -141,27 +141,8 @@ def _slice_model(
 ) -> ModelSlices:
     parts = [marks.only(rows) for rows in members]
     each = tuple(estimate(part, seed) for part in parts)
-    lead = None if marks is first else _lead(marks, first, seed)
-    return ModelSlices(name, estimate(marks, seed), each, _drop(parts[0], parts[-1], seed), lead, failures)
-
-
-def _lead(marks: Marks, rival: Marks, seed: int) -> Estimate:
-    def figure_on(positions: Indices) -> Figure:
-        ours, theirs = marks.only(positions), rival.only(positions)
-        return lambda weights: ours.measure(weights) - theirs.measure(weights)
-
-    return estimate_figure(figure_on, len(marks), marks, seed)
-
-
-def _drop(easiest: Marks, hardest: Marks, seed: int) -> Estimate:
-    """The two buckets' images are resampled as one list, the easiest first."""
-
-    def figure_on(positions: Indices) -> Figure:
-        cut = np.searchsorted(positions, len(easiest))
-        easy, hard = easiest.only(positions[:cut]), hardest.only(positions[cut:] - len(easiest))
-        return lambda weights: easy.measure(weights[:cut]) - hard.measure(weights[cut:])
-
-    return estimate_figure(figure_on, len(easiest) + len(hardest), easiest, seed)
+    lead = None if marks is first else estimate_lead(marks, first, seed)
+    return ModelSlices(name, estimate(marks, seed), each, estimate_drop(parts[0], parts[-1], seed), lead, failures)
 
 
 def _mistakes(comparison: Comparison, easiest: Indices, confidence: float) -> pl.DataFrame:
