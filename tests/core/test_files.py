@@ -1,11 +1,9 @@
 import itertools
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from howhard import HowhardError
-from howhard.core.files import atomic_file, atomic_folder, decode_text
+from howhard.core.atomic import atomic_file, atomic_folder
 from howhard.core.parallel import thread_map
 
 
@@ -26,12 +24,6 @@ def test_a_folder_with_files_is_never_replaced(tmp_path):
     (tmp_path / "mine.txt").write_text("mine")
     with pytest.raises(HowhardError, match="already exists"), atomic_folder(tmp_path):
         pass
-
-
-@given(st.text(st.characters(categories=["L", "N"]), min_size=1, max_size=20))
-def test_utf8_is_never_taken_for_another_encoding(name):
-    text = f"image,score\n{name}.jpg,3.5\n"
-    assert decode_text(text.encode(), "scores.csv") == text
 
 
 def test_thread_map_keeps_order_and_reads_an_endless_source_lazily():

@@ -1,11 +1,27 @@
-"""Failures that a user can act on. The command prints them without a traceback."""
+"""Failures that a user can act on. The command prints them without a traceback.
 
+Messages and notes name a setting as Python does, in backquotes and with its equals sign: `time_unit=`, or
+`time_unit='ms'`. The command shows them through `as_options`.
+"""
+
+import re
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+_ARGUMENT = re.compile(r"`([a-z][a-z0-9_]*)=([^`\n]*)`")
+_OPTIONS_NAMED_OTHERWISE: dict[str, str] = {}
+
 
 class HowhardError(Exception):
-    """A bad input or set-up. The message names the file and the cause."""
+    """A bad input or set-up. The message names the file and the cause.
+
+    Example:
+        >>> try:
+        ...     howhard.read_scores("absent.csv")
+        ... except howhard.HowhardError as error:
+        ...     print(error)
+        Cannot read absent.csv: No such file or directory.
+    """
 
 
 class UsageError(HowhardError, ValueError):
@@ -22,6 +38,22 @@ class ImageError(HowhardError):
 
     def __str__(self) -> str:
         return self.message
+
+
+def as_options(message: str) -> str:
+    """The message for a command's user: each Python argument that it names becomes an option.
+
+    >>> as_options("Give `time_unit='ms'`, `overwrite=True` or `baselines=False`; see `images=`.")
+    'Give --time-unit ms, --overwrite or --no-baselines; see --images.'
+    """
+    return _ARGUMENT.sub(lambda found: _option(found[1], found[2]), message)
+
+
+def _option(argument: str, value: str) -> str:
+    name = _OPTIONS_NAMED_OTHERWISE.get(argument, argument.replace("_", "-"))
+    if value in ("", "True", "False"):
+        return f"--no-{name}" if value == "False" else f"--{name}"
+    return f"--{name} " + value.strip("'\"")
 
 
 def install_hint(extra: str) -> str:

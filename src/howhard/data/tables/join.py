@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from howhard.core.errors import HowhardError
-from howhard.core.files import IMAGE_ENDINGS
+from howhard.core.file_names import IMAGE_ENDINGS
 from howhard.core.statistics import Indices
 
 Names = Sequence[str] | pl.Series
@@ -14,7 +14,7 @@ Names = Sequence[str] | pl.Series
 _ENDING = "(?i)(" + "|".join(f"\\{ending}" for ending in sorted(IMAGE_ENDINGS)) + ")$"
 
 
-def match_names(wanted: Names, offered: Names) -> Indices:
+def match_names(wanted: Names, offered: Names, *, by_stem: bool = False) -> Indices:
     """For each wanted name, the position of the offered name for the same image, or -1.
 
     Equal names match. So do names whose stem, or failing that whose last few folders and stem, is unique

@@ -12,7 +12,9 @@ import msgspec
 import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
-from howhard.core.files import StrPath, decode_text, is_image_name, read_bytes
+from howhard.core.file_names import is_image_name
+from howhard.core.files import StrPath, read_bytes
+from howhard.core.text import decode_text
 from howhard.data.tables.cells import MISSING, Table, column_key
 from howhard.data.tables.json_text import json_records
 from howhard.data.tables.writer import unguard_formulas

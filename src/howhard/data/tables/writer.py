@@ -1,12 +1,14 @@
 """Write a table as CSV, JSON Lines or Parquet."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import polars as pl
 
+from howhard.core.atomic import atomic_file
 from howhard.core.errors import HowhardError, UsageError
-from howhard.core.files import StrPath, atomic_file
+from howhard.core.files import StrPath
 
 TABLE_ENDINGS = (".csv", ".jsonl", ".ndjson", ".parquet")
 
@@ -21,10 +23,16 @@ def unguard_formulas(cells: pl.Expr) -> pl.Expr:
     return cells.str.replace(_IS_GUARDED, "$1")
 
 
+def unguard_header(name: str) -> str:
+    return re.sub(_IS_GUARDED, r"\1", name)
+
+
 def _guarded(frame: pl.LazyFrame) -> pl.LazyFrame:
+    frame = frame.with_columns((pl.selectors.categorical() | pl.selectors.enum()).cast(pl.String))
     text = pl.col(pl.String)
     risky = text.str.contains(_NEEDS_GUARD) & ~text.str.contains(_IS_NUMBER)
-    return frame.with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
+    frame = frame.with_columns(pl.when(risky).then(text.str.replace("^", "'")).otherwise(text))
+    return frame.rename({name: f"'{name}" for name in frame.collect_schema() if re.match(_NEEDS_GUARD, name)})
 
 
 def to_csv(frame: pl.DataFrame, *, header: bool = True) -> str:
@@ -44,8 +52,16 @@ def require_table_path(path: StrPath, inputs: Iterable[Path] = ()) -> None:
 def write_table(frame: pl.DataFrame | pl.LazyFrame, path: StrPath, metadata: Mapping[str, str] | None = None) -> None:
     """The ending picks the format. A lazy frame is streamed; only Parquet keeps `metadata`."""
     require_table_path(path)
+    with atomic_file(path) as scratch:
+        sink_table(frame, scratch, path, metadata)
+
+
+def sink_table(
+    frame: pl.DataFrame | pl.LazyFrame, scratch: Path, path: StrPath, metadata: Mapping[str, str] | None
+) -> None:
+    """Stream `frame` into `scratch`, in the format that `path` ends in."""
     ending = Path(path).suffix.lower()
-    with atomic_file(path) as scratch, scratch.open("wb") as file:
+    with scratch.open("wb") as file:
         try:
             if ending == ".csv":
                 _guarded(frame.lazy()).sink_csv(file)

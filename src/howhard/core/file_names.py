@@ -1,0 +1,24 @@
+"""What a file's name alone tells."""
+
+IMAGE_ENDINGS = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".jp2", ".j2k", ".jpf", ".jpx", ".png", ".apng", ".gif"}
+    | {".bmp", ".webp", ".avif", ".heic", ".heif", ".hif", ".tif", ".tiff", ".ppm", ".pgm", ".pbm", ".pnm"}
+)
+
+HEATMAP_SUFFIX = ".heat.jpg"
+"""Our own pictures end so, and are never taken for a user's images."""
+
+SCRATCH_SUFFIX = ".partial"
+"""An output is made under a hidden name that ends so. A killed run may leave one behind."""
+
+_LITTER = {".DS_Store", "__MACOSX", ".ipynb_checkpoints", ".git", "@eaDir"}
+
+
+def is_system_litter(name: str) -> bool:
+    """Files and folders that operating systems, editors and our own killed runs leave among a user's own."""
+    return name in _LITTER or name.startswith("._") or (name.startswith(".") and name.endswith(SCRATCH_SUFFIX))
+
+
+def is_image_name(name: str) -> bool:
+    is_users = not is_system_litter(name) and not name.endswith(HEATMAP_SUFFIX)
+    return is_users and name[name.rfind(".") :].lower() in IMAGE_ENDINGS
