@@ -1,47 +1,22 @@
 """What makes a dataset's images hard: sections 2 and 3 of the paper, on any annotated images."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
 import numpy as np
 import polars as pl
 
 from howhard.analysis import measures
 from howhard.analysis.baselines import BASELINES, METHODS, baseline_notes, image_baselines
-from howhard.analysis.classes import ClassAp, ClassScore, class_scores, compare_with_ap, read_class_ap
+from howhard.analysis.classes import ClassAp, class_scores, compare_with_ap, read_class_ap
 from howhard.analysis.measures import Measure, Rows
 from howhard.analysis.properties import PROPERTIES, image_properties, property_notes
+from howhard.analysis.result import Analysis
 from howhard.core.files import StrPath
 from howhard.core.progress import Progress, track
-from howhard.core.results import BULK, Result
-from howhard.core.statistics import Estimate, Floats
+from howhard.core.statistics import Floats
 from howhard.data.datasets.assembly import counted
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.datasets.reader import read_dataset
-from howhard.data.tables.scores import Join, Scores, read_scores, require_order
+from howhard.data.tables.scores import Scores, read_scores, require_order
 from howhard.training.splits import Split, split_rows
-
-
-@dataclass(frozen=True)
-class Analysis(Result):
-    dataset: str
-    format: str
-    n: int
-    """Images that have both annotations and a score."""
-    properties: Mapping[str, Measure]
-    """The seven properties, then `combined` and `constant`."""
-    classes: tuple[ClassScore, ...]
-    """Easiest first."""
-    class_ap_tau: Estimate | None
-    """Between the classes' scores and a model's AP. It is negative where both find the same classes hard."""
-    baselines: Mapping[str, Measure]
-    """`random`, the five baselines, then `combined` and `constant`. Empty if they were not computed."""
-    failed_images: int
-    """Image files that the baselines could not read."""
-    join: Join
-    notes: tuple[str, ...]
-    table: pl.DataFrame = field(metadata=BULK, repr=False, compare=False)
-    """For each image: its score, its `split` (`fit`, `held_out` or null), properties and baselines."""
 
 
 def analyze(
@@ -87,7 +62,7 @@ def analyze(
     pixel_measures: dict[str, Measure] = {}
     failures: list[str] = []
     if baselines and scored.images["path"].is_null().all():
-        notes.append("No image files were found, so there are no baselines. Name their folder with --images.")
+        notes.append("No image files were found, so there are no baselines. Name their folder with `images=`.")
     elif baselines:
         values, failures = image_baselines(scored, file_sizes=file_sizes, workers=workers, progress=progress)
         table = table.join(values, on="image", how="left", maintain_order="left")
@@ -96,6 +71,7 @@ def analyze(
     return Analysis(
         dataset=str(whole.source),
         format=whole.format,
+        scores=score_table.source,
         n=len(scored),
         properties=properties,
         classes=classes,

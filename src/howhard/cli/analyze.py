@@ -1,15 +1,11 @@
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import print_table, progress_bar, say
-
-if TYPE_CHECKING:
-    from howhard.analysis.analyzer import Analysis
+from howhard.cli.output import finish, progress_bar
 
 
 def analyze(
@@ -36,14 +32,13 @@ def analyze(
     workers: options.Workers = None,
     report: options.Report = None,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Find what makes a dataset's images hard.
 
     Sets the scores beside the annotations (objects, their size and place, classes) and beside simple measures of the
     pixels, called baselines.
     """
-    from howhard.data.tables.writer import write_table
-
     dataset_options.check_table_output(output, dataset, scores, class_ap, split, file_sizes)
     with progress_bar() as progress:
         result = howhard.analyze(
@@ -59,28 +54,4 @@ def analyze(
             workers=workers,
             progress=progress,
         )
-    options.conclude(
-        result,
-        _print_tables,
-        notes=result.notes,
-        write=partial(write_table, result.table),
-        output=output,
-        report=report,
-        as_json=as_json,
-        failed_images=result.failed_images,
-    )
-
-
-def _print_tables(result: "Analysis") -> None:
-    from howhard.analysis import summary
-
-    title = f"Kendall's τ with the score, and 95% intervals, on {result.n:,} images"
-    print_table(*summary.measure_table("Property", result.properties), title)
-    say(*summary.measure_notes(result.properties))
-    if result.classes:
-        print_table(*summary.class_table(result), "Classes, easiest first")
-    if sentence := summary.ap_sentence(result):
-        typer.echo(f"{sentence}\n")
-    if result.baselines:
-        print_table(*summary.measure_table("Baseline", result.baselines), "Baselines")
-        say(*summary.measure_notes(result.baselines))
+    finish(result, output=output, report=report, as_json=as_json, overwrite=overwrite)

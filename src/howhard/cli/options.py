@@ -12,18 +12,24 @@ from howhard.core.results import Result
 Outcome = TypeVar("Outcome", bound=Result)
 
 
-def _checked_report(path: Path | None) -> Path | None:
+def _checked_report(context: typer.Context, path: Path | None) -> Path | None:
     if path:
-        from howhard.document.writer import require_report_path
+        from howhard.document.writer import check_report
 
-        require_report_path(path)
+        check_report(path, overwrite=context.params.get("overwrite", False))
     return path
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+# Eager, so that it is known when the report's name is checked.
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", is_eager=True, help="Replace a file that would be refused. Never an input.")
+]
 Report = Annotated[
     Path | None,
-    typer.Option(metavar="FILE.html", callback=_checked_report, help="Also write a self-contained HTML report."),
+    typer.Option(
+        metavar="FILE.html", callback=_checked_report, help="Also write a report: one page, or Markdown for FILE.md."
+    ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Seed for every random choice.")]
 ScoresFile = Annotated[Path, typer.Option("--scores", metavar="FILE", help="A score table, human or predicted.")]

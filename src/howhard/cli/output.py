@@ -1,7 +1,6 @@
 """Figures go to standard output; messages and progress go to standard error."""
 
 import json
-import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,23 +17,50 @@ if TYPE_CHECKING:
     import polars as pl
 
     from howhard.data.tables.scores import ScoreTable
+    from howhard.document.document import Outcome
+    from howhard.document.writer import Documented
 
 FAILED = 1
 WRONG_USAGE = 2
 SOME_INPUTS_FAILED = 3
 
 _SECONDS_BETWEEN_LOG_LINES = 30
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def _inert(text: object) -> str:
-    """File names and labels must not steer the terminal."""
-    return _CONTROL_CHARACTERS.sub("?", str(text))
+def finish(
+    result: "Outcome",
+    *,
+    output: Path | None = None,
+    report: Path | None = None,
+    as_json: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """How every command ends. Files are written first, so a pipe that closes early cannot cost them."""
+    say(*result.notes)
+    if output:
+        result.write(output, overwrite=overwrite)
+        say(f"Output: {output}")
+    save_report(result, report, overwrite)
+    (print_json if as_json else print_text)(result)
+    if result.failed:
+        raise typer.Exit(SOME_INPUTS_FAILED)
 
 
 def say(*messages: str) -> None:
     for message in messages:
         typer.echo(_inert(message), file=sys.stderr)
+
+
+def _inert(text: object) -> str:
+    from howhard.document.terminal import inert
+
+    return inert(text, sys.stderr.encoding)
+
+
+def print_text(result: "Documented") -> None:
+    from howhard.document.terminal import print_document
+
+    print_document(result.document(), sys.stdout)
 
 
 def print_json(result: "Result | ScoreTable") -> None:
@@ -66,11 +92,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
     console.print()
 
 
-def save_report(result: Any, path: Path | None) -> None:
+def save_report(result: Any, path: Path | None, overwrite: bool = False) -> None:
     if path:
         from howhard.document.writer import write_report
 
-        write_report(result, path)
+        write_report(result, path, overwrite=overwrite)
         say(f"Report: {path}")
 
 

@@ -1,15 +1,17 @@
-"""Write any result as one self-contained HTML page."""
+"""Write any result's report."""
 
+from collections.abc import Iterable
 from importlib import import_module
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from howhard.core.errors import UsageError
-from howhard.core.files import StrPath, write_text
+from howhard.core.files import StrPath, atomic_file
+from howhard.document.document import Document
 
-# Result type → the module whose `page(result)` renders it. Only the one that is needed is imported.
+# Results that have no document yet.
 _PAGES = {
     "ScoreTable": "scoring.report",
-    "Analysis": "analysis.report",
     "StudyScores": "study.grading.report",
     "Slices": "comparison.slices_report",
     "Routing": "comparison.routing_report",
@@ -18,17 +20,36 @@ _PAGES = {
 }
 
 
-def require_report_path(path: StrPath) -> None:
-    if Path(path).suffix.lower() not in {".html", ".htm"}:
-        raise UsageError(f"{path}: a report's name must end in .html.")
-    if Path(path).is_dir():
-        raise UsageError(f"{path} is a folder. Give the report another name.")
+@runtime_checkable
+class Documented(Protocol):
+    def document(self) -> Document: ...
 
 
-def write_report(result: object, path: StrPath) -> None:
-    """Write a score table, or the result of any howhard function that has a report, to `path`."""
-    require_report_path(path)
-    name = next((_PAGES[kind.__name__] for kind in type(result).__mro__ if kind.__name__ in _PAGES), None)
-    if name is None:
-        raise UsageError(f"There is no report for a {type(result).__name__}. There is for: {', '.join(_PAGES)}.")
-    write_text(path, import_module(f"howhard.{name}").page(result))
+def check_report(path: StrPath, *, inputs: Iterable[object] = (), overwrite: bool = False) -> None:
+    """Call before long work, so that a name that would be refused fails early."""
+    if Path(path).suffix.lower() not in {".html", ".htm", ".md"}:
+        raise UsageError(f"{path}: a report's name must end in .html, or in .md for Markdown.")
+
+
+def write_report(result: Documented, path: StrPath, *, overwrite: bool = False) -> None:
+    """Write a result's report: one page that needs no network, or Markdown.
+
+    Args:
+        result: A score table, or what any other howhard function returned.
+        path: Its ending, `.html` or `.md`, picks the format.
+        overwrite: Replace a file that is not an earlier report.
+
+    Example:
+        >>> howhard.write_report(howhard.score("photos"), "report.html")
+    """
+    check_report(path, overwrite=overwrite)
+    if not isinstance(result, Documented) and type(result).__name__ in _PAGES:
+        with atomic_file(path) as scratch:
+            scratch.write_bytes(import_module(f"howhard.{_PAGES[type(result).__name__]}").page(result).encode())
+        return
+    if not isinstance(result, Documented):
+        raise UsageError(f"There is no report for a {type(result).__name__}. Give what a howhard function returned.")
+    document = result.document()
+    with atomic_file(path) as scratch:
+        text = document.to_markdown() if Path(path).suffix.lower() == ".md" else document.to_html()
+        scratch.write_bytes(text.encode())

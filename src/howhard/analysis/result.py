@@ -1,0 +1,52 @@
+"""What `analyze` returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from howhard.analysis import report
+from howhard.analysis.classes import ClassScore
+from howhard.analysis.measures import Measure
+from howhard.core.files import StrPath
+from howhard.core.results import BULK
+from howhard.core.statistics import Estimate
+from howhard.data.tables.scores import Join
+from howhard.data.tables.writer import write_table
+from howhard.document.document import Document, Outcome
+
+
+@dataclass(frozen=True)
+class Analysis(Outcome):
+    """How far each property of the images, each class and each baseline goes with the scores."""
+
+    dataset: str
+    format: str
+    scores: str
+    n: int
+    """Images that have both annotations and a score."""
+    properties: Mapping[str, Measure]
+    """The seven properties, then `combined` and `constant`."""
+    classes: tuple[ClassScore, ...]
+    """Easiest first."""
+    class_ap_tau: Estimate | None
+    """Between the classes' scores and a model's AP. It is negative where both find the same classes hard."""
+    baselines: Mapping[str, Measure]
+    """`random`, the five baselines, then `combined` and `constant`. Empty if they were not computed."""
+    failed_images: int
+    """Image files that the baselines could not read."""
+    join: Join
+    notes: tuple[str, ...]
+    table: pl.DataFrame = field(metadata=BULK, repr=False, compare=False)
+    """For each image: its score, its `split` (`fit`, `held_out` or null), properties and baselines."""
+
+    @property
+    def failed(self) -> int:
+        return self.failed_images
+
+    def write(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Save `table` as CSV, JSON Lines or Parquet."""
+        write_table(self.table, path)
+
+    def document(self) -> Document:
+        return report.document(self)
