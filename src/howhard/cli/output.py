@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from howhard.core.errors import as_options
 from howhard.core.progress import Progress
 from howhard.core.results import Result
 
@@ -48,7 +49,7 @@ def finish(
 
 def say(*messages: str) -> None:
     for message in messages:
-        typer.echo(_inert(message), file=sys.stderr)
+        typer.echo(_inert(as_options(message)), file=sys.stderr)
 
 
 def _inert(text: object) -> str:
@@ -60,7 +61,7 @@ def _inert(text: object) -> str:
 def print_text(result: "Documented") -> None:
     from howhard.document.terminal import print_document
 
-    print_document(result.document(), sys.stdout)
+    print_document(result.document(), sys.stdout, as_options)
 
 
 def print_json(result: "Result | ScoreTable") -> None:

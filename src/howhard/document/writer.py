@@ -6,8 +6,12 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from howhard.core.errors import UsageError
-from howhard.core.files import StrPath, atomic_file
+from howhard.core.files import StrPath
+from howhard.core.outputs import Kind, check_output, starts_with, writing
 from howhard.document.document import Document
+
+# Markdown bears no mark, because people edit it: only a file that is still as it was written is replaced.
+_REPORT = Kind("a report", starts_with(" · howhard</title>".encode()))
 
 # Results that have no document yet.
 _PAGES = {
@@ -29,6 +33,7 @@ def check_report(path: StrPath, *, inputs: Iterable[object] = (), overwrite: boo
     """Call before long work, so that a name that would be refused fails early."""
     if Path(path).suffix.lower() not in {".html", ".htm", ".md"}:
         raise UsageError(f"{path}: a report's name must end in .html, or in .md for Markdown.")
+    check_output(path, _REPORT, inputs=inputs, overwrite=overwrite)
 
 
 def write_report(result: Documented, path: StrPath, *, overwrite: bool = False) -> None:
@@ -44,12 +49,13 @@ def write_report(result: Documented, path: StrPath, *, overwrite: bool = False) 
     """
     check_report(path, overwrite=overwrite)
     if not isinstance(result, Documented) and type(result).__name__ in _PAGES:
-        with atomic_file(path) as scratch:
+        with writing(path, _REPORT, overwrite=overwrite) as scratch:
             scratch.write_bytes(import_module(f"howhard.{_PAGES[type(result).__name__]}").page(result).encode())
         return
     if not isinstance(result, Documented):
         raise UsageError(f"There is no report for a {type(result).__name__}. Give what a howhard function returned.")
     document = result.document()
-    with atomic_file(path) as scratch:
+    inputs = document.inputs.values()
+    with writing(path, _REPORT, inputs=inputs, overwrite=overwrite, empty=document.empty) as scratch:
         text = document.to_markdown() if Path(path).suffix.lower() == ".md" else document.to_html()
         scratch.write_bytes(text.encode())
