@@ -13,6 +13,7 @@ Output = TypeVar("Output")
 
 # Enough queued work that one slow image does not idle the other threads.
 _QUEUED_PER_WORKER = 8
+_QUEUED_BYTES_PER_WORKER = 32 << 20
 
 
 def usable_cores() -> int:
@@ -22,19 +23,29 @@ def usable_cores() -> int:
 
 
 def thread_map(
-    function: Callable[[Item], Output], items: Iterable[Item], workers: int | None = None
+    function: Callable[[Item], Output],
+    items: Iterable[Item],
+    workers: int | None = None,
+    *,
+    bytes_of: Callable[[Item], int] = lambda _: 0,
 ) -> Iterator[Output]:
-    """Like `map`, on threads. Unlike `Executor.map`, it reads only a little ahead."""
+    """Like `map`, on threads. Unlike `Executor.map`, it reads only a little ahead, and less far past large items."""
     if workers is not None and workers < 1:
         raise UsageError(f"workers must be at least 1, not {workers}.")
     workers = workers or usable_cores()
     pending: deque[Future[Output]] = deque()
+    sizes: deque[int] = deque()
+    held = 0
     pool = ThreadPoolExecutor(workers)
     try:
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
-                if len(pending) >= workers * _QUEUED_PER_WORKER:
+                sizes.append(bytes_of(item))
+                held += sizes[-1]
+                del item
+                while len(pending) >= workers * _QUEUED_PER_WORKER or held > workers * _QUEUED_BYTES_PER_WORKER:
+                    held -= sizes.popleft()
                     yield pending.popleft().result()
         except Exception:
             # A source that fails midway must not cost the work that is already done.
