@@ -16,8 +16,8 @@ from howhard.core.progress import Progress, track
 from howhard.core.results import BULK, Result
 from howhard.core.statistics import Floats, Indices
 from howhard.data.datasets import assembly
-from howhard.data.datasets.coco_writer import write_coco
 from howhard.data.datasets.dataset import CORNERS, OBJECT_SCHEMA, Dataset
+from howhard.data.datasets.export.coco_writer import write_coco
 from howhard.data.datasets.reader import read_dataset
 from howhard.data.tables.scores import Scores, read_scores
 from howhard.localization import mil

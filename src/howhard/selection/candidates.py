@@ -9,7 +9,7 @@ import polars as pl
 from howhard.core.errors import HowhardError, UsageError, some_of
 from howhard.core.files import StrPath
 from howhard.core.statistics import Indices
-from howhard.data.datasets import listing
+from howhard.data.datasets import locating
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.tables.cells import column_key
 from howhard.data.tables.scores import Join, ScoreTable
@@ -66,7 +66,7 @@ def gather(table: ScoreTable, dataset: Dataset | None, images: StrPath | None) -
     names = rows.select("image", file="image")
     if images is not None:
         files = pl.Series(
-            listing.pair_images(rows["image"].to_list(), listing.images_under(Path(images))), dtype=pl.String
+            locating.pair_images(rows["image"].to_list(), locating.images_under(Path(images))), dtype=pl.String
         )
         if files.is_null().all():
             raise HowhardError(f"{images} holds none of the images of {table.source}.")

@@ -12,8 +12,8 @@ import polars as pl
 from howhard.core.errors import HowhardError, ImageError, UsageError, some_of
 from howhard.core.files import StrPath, atomic_folder, require_new_folder, write_text
 from howhard.core.statistics import Indices
-from howhard.data.datasets.placing import Placer, write_new
-from howhard.data.datasets.subsets import SUBSET_FORMATS, write_subsets
+from howhard.data.datasets.export.placing import Placer, write_new
+from howhard.data.datasets.export.subsets import SUBSET_FORMATS, write_subsets
 from howhard.data.sources.finder import ref_from_id
 from howhard.data.sources.refs import FileRef
 from howhard.data.tables.scores import ScoreTable

@@ -14,8 +14,8 @@ from howhard.core.files import StrPath
 from howhard.core.results import BULK, Result
 from howhard.core.statistics import Floats, Indices
 from howhard.data.datasets.dataset import Dataset
+from howhard.data.datasets.export.subsets import without_validation
 from howhard.data.datasets.reader import read_dataset
-from howhard.data.datasets.subsets import without_validation
 from howhard.data.tables.scores import Join, Scores, read_scores
 from howhard.selection import export
 from howhard.selection.candidates import Candidates, gather

@@ -1,8 +1,8 @@
 import pytest
 
 from howhard import HowhardError, read_dataset
-from howhard.data.datasets.coco_writer import write_coco
 from howhard.data.datasets.dataset import CORNERS
+from howhard.data.datasets.export.coco_writer import write_coco
 from howhard.data.datasets.predictions import read_predictions
 
 FOUND = {"image_id": 70, "category_id": 7, "bbox": [10, 10, 40, 20], "score": 0.9}

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from howhard import HowhardError, read_dataset, read_scores
-from howhard.data.datasets.coco_writer import write_coco
 from howhard.data.datasets.dataset import CORNERS, IMAGE_SCHEMA, OBJECT_SCHEMA
+from howhard.data.datasets.export.coco_writer import write_coco
 from howhard.data.datasets.reader import is_annotated_dataset
 
 YAML = "path: .\ntrain: images/train\nnames: [cat, no]\n"

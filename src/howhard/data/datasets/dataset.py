@@ -60,6 +60,10 @@ class Dataset:
     Of a class that is neither here nor among an image's objects, nothing is known. None if all were looked for."""
     incomplete: pl.DataFrame = field(default_factory=PAIR_SCHEMA.to_frame)
     """`image` and `label`, where the image holds more objects of the class than were boxed."""
+    recognised: str = ""
+    """What the files were taken for, in words, such as `Label Studio JSON`."""
+    detects: bool = False
+    """Whether these are a detector's predictions, even if it found nothing."""
 
     def __len__(self) -> int:
         return self.images.height

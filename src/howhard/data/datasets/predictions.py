@@ -9,10 +9,11 @@ import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.files import StrPath
-from howhard.data.datasets import assembly, coco, listing
+from howhard.data.datasets import assembly, locating
+from howhard.data.datasets.annotations import coco
+from howhard.data.datasets.annotations.labels import label_rows
+from howhard.data.datasets.annotations.yolo_labels import is_label_name, names_in, read_labels
 from howhard.data.datasets.dataset import OBJECT_SCHEMA, Dataset
-from howhard.data.datasets.labels import label_rows
-from howhard.data.datasets.yolo_labels import is_label_name, names_in, read_labels
 from howhard.data.tables.join import match_names
 from howhard.data.tables.spelling import spelling_key, tidy
 
@@ -38,7 +39,7 @@ def read_predictions(source: StrPath | Dataset, truth: Dataset) -> Dataset:
 
 def _from_yolo(folder: Path, truth: Dataset) -> Dataset:
     home = folder / "labels" if (folder / "labels").is_dir() else folder
-    files = {listing.without_ending(n): listing.inside(home, n) for n in listing.files_under(home, is_label_name)}
+    files = {locating.without_ending(n): locating.inside(home, n) for n in locating.files_under(home, is_label_name)}
     if not files:
         raise HowhardError(f"{folder} holds no YOLO label files. Predict with save_txt=True save_conf=True.")
     # A detector trained on COCO numbers its 80 classes from 0, with none of the gaps in COCO's ids.

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.files import StrPath
-from howhard.data.datasets.coco import read_coco
+from howhard.data.datasets.annotations.coco import read_coco
+from howhard.data.datasets.annotations.labels import read_class_folders, read_label_table
+from howhard.data.datasets.annotations.layouts import FILE_FORMATS, find_layout, root_layout
+from howhard.data.datasets.annotations.voc import read_voc
+from howhard.data.datasets.annotations.yolo import read_yolo
 from howhard.data.datasets.dataset import Dataset
-from howhard.data.datasets.labels import read_class_folders, read_label_table
-from howhard.data.datasets.layouts import FILE_FORMATS, find_layout, root_layout
-from howhard.data.datasets.voc import read_voc
-from howhard.data.datasets.yolo import read_yolo
 
 
 def read_dataset(path: StrPath | Dataset, *, images: StrPath | None = None, subset: str | None = None) -> Dataset:

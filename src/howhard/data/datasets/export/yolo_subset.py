@@ -8,10 +8,10 @@ import polars as pl
 import yaml
 
 from howhard.core.errors import HowhardError
+from howhard.data.datasets.annotations.yolo import label_files_for, subset_members
+from howhard.data.datasets.annotations.yolo_config import read_config
 from howhard.data.datasets.dataset import Dataset
-from howhard.data.datasets.placing import Placer, write_lines, write_new
-from howhard.data.datasets.yolo import label_files_for, subset_members
-from howhard.data.datasets.yolo_config import read_config
+from howhard.data.datasets.export.placing import Placer, write_lines, write_new
 
 
 class YoloSubsets:

@@ -6,7 +6,7 @@ import polars as pl
 
 from howhard.core.errors import HowhardError
 from howhard.core.files import is_image_name
-from howhard.data.datasets import assembly, listing
+from howhard.data.datasets import assembly, locating
 from howhard.data.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
 from howhard.data.tables.join import one_name_each
 from howhard.data.tables.reader import Columns, read_table
@@ -20,14 +20,14 @@ _PREDICTED_NAMES = ("prediction", "predicted", "predicted_label", "predicted_cla
 
 def read_class_folders(root: Path, subset: str | None) -> Dataset:
     """`root/CLASS/…`, or `root/SUBSET/CLASS/…`."""
-    folders = [folder.name for folder in listing.folders_in(root)]
+    folders = [folder.name for folder in locating.folders_in(root)]
     subsets = folders if {name.lower() for name in folders} <= _SUBSET_FOLDERS else []
     if subset and subset not in subsets:
-        raise listing.unknown_subset(subset, root, subsets)
+        raise locating.unknown_subset(subset, root, subsets)
     depth = 1 if subsets else 0
-    names = [name.split("/") for name in listing.files_under(root, is_image_name)]
+    names = [name.split("/") for name in locating.files_under(root, is_image_name)]
     names = [parts for parts in names if subset in (None, parts[0]) and not parts[0].startswith(".")]
-    rows = [(listing.inside(root, "/".join(parts)), parts[depth]) for parts in names if len(parts) > depth + 1]
+    rows = [(locating.inside(root, "/".join(parts)), parts[depth]) for parts in names if len(parts) > depth + 1]
     if not rows:
         raise HowhardError(
             f"{root} is not an annotated dataset: it holds no VOC XML, COCO JSON or YOLO labels, and no "
@@ -45,11 +45,11 @@ def read_label_table(file: Path, images: Path | None, subset: str | None) -> Dat
     if subset:
         known = rows["split"].drop_nulls().unique().sort().to_list() if "split" in rows.columns else []
         if not (spellings := [name for name in known if spelling_key(name) == spelling_key(subset)]):
-            raise listing.unknown_subset(subset, file, known)
+            raise locating.unknown_subset(subset, file, known)
         rows = rows.filter(pl.col("split").is_in(spellings))
     names = rows["image"].unique(maintain_order=True)
     folders = [images] if images else [file.parent, file.parent / "images", file.with_suffix(""), Path()]
-    paths = pl.Series("path", listing.locate_images(names.to_list(), folders, images), pl.String)
+    paths = pl.Series("path", locating.locate_images(names.to_list(), folders, images), pl.String)
     objects = rows.drop_nulls("label").unique(["image", "label"], keep="first", maintain_order=True)
     table = pl.DataFrame([names, paths]).with_columns(annotation=pl.lit(str(file)))
     return _labelled("table", file, table, objects, notes)

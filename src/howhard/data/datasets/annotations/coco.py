@@ -12,7 +12,7 @@ import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.files import StrPath, read_text
-from howhard.data.datasets import assembly, listing
+from howhard.data.datasets import assembly, locating
 from howhard.data.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, PAIR_SCHEMA, Dataset
 from howhard.data.tables.json_text import nan_as_null
 from howhard.data.tables.spelling import tidy
@@ -105,7 +105,7 @@ def read_coco(source: Path, files: Sequence[Path], images: Path | None, subset: 
     if subset:
         names = [subset_name(file) for file in files]
         if not (files := [f for f in files if subset in (name := subset_name(f), name.rstrip("0123456789"))]):
-            raise listing.unknown_subset(subset, source, names)
+            raise locating.unknown_subset(subset, source, names)
     parts = [_read_file(file, images, qualified=len(files) > 1) for file in files]
     table = pl.concat(part.images for part in parts)
     if (repeated := table["image"].is_duplicated()).any():
@@ -228,9 +228,9 @@ def _read_file(file: Path, images: Path | None, *, qualified: bool) -> Dataset:
 
 def _image_table(document: Document, file: Path, images: Path | None, *, qualified: bool) -> pl.DataFrame:
     names, subset = document.file_names(), subset_name(file)
-    roots = [images] if images else [file.parent, Path(listing.inside(file.parent, ".."))]
+    roots = [images] if images else [file.parent, Path(locating.inside(file.parent, ".."))]
     folders = [root / name for name in (f"images/{subset}", subset, "images", "", "data") for root in roots]
-    paths = listing.locate_images(names, folders, images)
+    paths = locating.locate_images(names, folders, images)
     prefix = f"{subset}/" if qualified else ""
     rows = [
         (path or prefix + name, path, image.width, image.height, str(image.id), str(file))

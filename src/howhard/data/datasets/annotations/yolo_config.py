@@ -8,8 +8,8 @@ import yaml
 
 from howhard.core.errors import HowhardError
 from howhard.core.files import read_text
-from howhard.data.datasets import listing
-from howhard.data.datasets.yolo_labels import class_names, names_in, read_names
+from howhard.data.datasets import locating
+from howhard.data.datasets.annotations.yolo_labels import class_names, names_in, read_names
 
 SUBSETS = ("train", "val", "valid", "test")
 
@@ -44,7 +44,7 @@ def spellings(written: str, roots: list[Path]) -> list[str]:
     parts = written.replace("\\", "/").rstrip("/").split("/")
     # A bare name in another folder could be another image, so the last folder must agree.
     tails = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 1)))
-    return [listing.inside(root, tail) for tail in tails for root in roots]
+    return [locating.inside(root, tail) for tail in tails for root in roots]
 
 
 def nearby(written: str, roots: list[Path]) -> list[str]:
@@ -54,7 +54,7 @@ def nearby(written: str, roots: list[Path]) -> list[str]:
 
 
 def _from_folders(root: Path) -> Config:
-    subsets = {f.name: [f"images/{f.name}"] for f in listing.folders_in(root / "labels") if f.name in SUBSETS}
+    subsets = {f.name: [f"images/{f.name}"] for f in locating.folders_in(root / "labels") if f.name in SUBSETS}
     subsets |= {name: [f"{name}/images"] for name in SUBSETS if (root / name / "labels").is_dir()}
     whole = {"train": ["images" if (root / "labels").is_dir() else "."]}
     return Config(
@@ -65,8 +65,8 @@ def _from_folders(root: Path) -> Config:
 def _from_darknet(file: Path) -> Config:
     pairs = (line.partition("=") for line in read_text(file).splitlines())
     settings = {key.strip(): value.strip() for key, _, value in pairs}
-    roots = [file.parent, Path(listing.inside(file.parent, ".."))]
-    names = next(filter(listing.is_file, nearby(settings.get("names", ""), roots)), None)
+    roots = [file.parent, Path(locating.inside(file.parent, ".."))]
+    names = next(filter(locating.is_file, nearby(settings.get("names", ""), roots)), None)
     return Config(roots, _subsets(settings, file), read_names(Path(names)) if names else {})
 
 
@@ -79,7 +79,7 @@ def _from_yaml(file: Path) -> Config:
         raise HowhardError(f"{file} is not readable YAML: {problem}") from error
     settings = settings if isinstance(settings, dict) else {}
     subsets, home = _subsets(settings, file), settings.get("path")
-    homes = (listing.inside(file.parent, f) for f in (home, f"../datasets/{home}")) if isinstance(home, str) else ()
+    homes = (locating.inside(file.parent, f) for f in (home, f"../datasets/{home}")) if isinstance(home, str) else ()
     roots = [*map(Path, homes), file.parent]
     try:
         names = settings.get("names") or {}

@@ -7,7 +7,7 @@ import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.files import read_text
-from howhard.data.datasets import listing
+from howhard.data.datasets import locating
 from howhard.data.datasets.assembly import Place, finite_number
 from howhard.data.datasets.dataset import CORNERS
 from howhard.data.tables.spelling import tidy
@@ -38,7 +38,7 @@ def read_names(file: Path) -> dict[int, str]:
 def names_in(folders: Iterable[Path]) -> dict[int, str]:
     """Class names from the first of the usual files that is there; empty if none is."""
     for folder in folders:
-        if files := listing.files_in(folder, lambda name: name.lower() in _NAME_FILES):
+        if files := locating.files_in(folder, lambda name: name.lower() in _NAME_FILES):
             return read_names(min(files, key=lambda file: _NAME_FILES.index(file.name.lower())))
     return {}
 

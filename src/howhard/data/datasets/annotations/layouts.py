@@ -5,9 +5,9 @@ from pathlib import Path
 
 from howhard.core.errors import HowhardError, UsageError, some_of
 from howhard.core.files import is_image_name, read_text
-from howhard.data.datasets import listing
-from howhard.data.datasets.yolo_config import SUBSETS
-from howhard.data.datasets.yolo_labels import is_label_name
+from howhard.data.datasets import locating
+from howhard.data.datasets.annotations.yolo_config import SUBSETS
+from howhard.data.datasets.annotations.yolo_labels import is_label_name
 
 FILE_FORMATS = {".json": "coco", ".yaml": "yolo", ".yml": "yolo", ".data": "yolo"}
 
@@ -34,8 +34,8 @@ def _file_layout(file: Path) -> Layout:
 def _folder_layout(folder: Path) -> Layout:
     if layout := root_layout(folder) or _loose_layout(folder):
         return layout
-    children = listing.folders_in(folder)
-    years = [year for parent in (folder, *children) for year in listing.folders_in(parent / "VOCdevkit")]
+    children = locating.folders_in(folder)
+    years = [year for parent in (folder, *children) for year in locating.folders_in(parent / "VOCdevkit")]
     for roots in (children, years):
         layouts = [layout for root in roots if (layout := root_layout(root))]
         if len(layouts) == 1:
@@ -55,11 +55,11 @@ def root_layout(root: Path) -> Layout | None:
     for folder in annotations:
         if _holds(folder, ".xml"):
             return Layout("voc", [folder])
-    if files := [file for folder in annotations[:1] for file in listing.files_in(folder, listing.ending(".json"))]:
+    if files := [file for folder in annotations[:1] for file in locating.files_in(folder, locating.ending(".json"))]:
         return Layout("coco", [file for file in files if file.name.startswith("instances")] or files)
     if files := [file for name in ("", *SUBSETS) if (file := root / name / _ROBOFLOW_COCO).is_file()]:
         return Layout("coco", files)
-    files = listing.files_in(root, listing.ending(".yaml", ".yml", ".data"))
+    files = locating.files_in(root, locating.ending(".yaml", ".yml", ".data"))
     if files := [file for file in files if _is_yolo_configuration(file)]:
         usual = [file for file in files if file.stem in ("data", "dataset", "obj")]
         if len(files) > 1 and not usual:
@@ -75,21 +75,21 @@ def _loose_layout(folder: Path) -> Layout | None:
         return Layout("voc", [folder / "Annotations"])
     if any(_holds_deeper(folder / name / "labels", ".txt") for name in ("", *SUBSETS)):
         return Layout("yolo", [folder])
-    stems = {file.stem for file in listing.files_in(folder, is_label_name)}
-    pictures = {file.stem for file in listing.files_in(folder, is_image_name)}
-    if stems & pictures or (stems and not pictures and not listing.folders_in(folder)):
+    stems = {file.stem for file in locating.files_in(folder, is_label_name)}
+    pictures = {file.stem for file in locating.files_in(folder, is_image_name)}
+    if stems & pictures or (stems and not pictures and not locating.folders_in(folder)):
         return Layout("yolo", [folder])
-    files = listing.files_in(folder, listing.ending(".json"))
+    files = locating.files_in(folder, locating.ending(".json"))
     files = [file for file in files if file.name.startswith(("instances", "annotations", "labels", "result"))]
     return Layout("coco", files) if files else None
 
 
 def _holds(folder: Path, ending: str) -> bool:
-    return any(entry.name.lower().endswith(ending) for entry in listing.entries(folder))
+    return any(entry.name.lower().endswith(ending) for entry in locating.entries(folder))
 
 
 def _holds_deeper(folder: Path, ending: str) -> bool:
-    return _holds(folder, ending) or any(_holds(child, ending) for child in listing.folders_in(folder))
+    return _holds(folder, ending) or any(_holds(child, ending) for child in locating.folders_in(folder))
 
 
 def _is_yolo_configuration(file: Path) -> bool:

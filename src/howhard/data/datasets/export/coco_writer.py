@@ -1,24 +1,29 @@
 """Any dataset with boxes, as COCO JSON."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
-from howhard.core.files import StrPath, atomic_file
+from howhard.core.files import StrPath
+from howhard.core.outputs import Kind, writing
 from howhard.data.datasets.dataset import Dataset
+
+COCO_FILE = Kind("a COCO file of boxes")
 
 _OPTIONAL_FIELDS = ("score", "truncated", "occluded", "difficult")
 
 
-def write_coco(dataset: Dataset, path: StrPath) -> None:
+def write_coco(dataset: Dataset, path: StrPath, *, inputs: Iterable[object] = (), overwrite: bool = False) -> None:
     """Write a file that `pycocotools.COCO` loads. A box with a confidence gets a `score`.
 
     Images keep their ids if they came from COCO, and are otherwise numbered from 1.
     """
     document = _document(dataset)
-    with atomic_file(path) as scratch:
+    inputs, empty = (dataset.source, *inputs), not document["annotations"]
+    with writing(path, COCO_FILE, inputs=inputs, overwrite=overwrite, empty=empty) as scratch:
         scratch.write_bytes(msgspec.json.encode(document))
 
 

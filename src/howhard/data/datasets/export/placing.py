@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from howhard.core.errors import HowhardError
-from howhard.data.datasets.listing import is_file
+from howhard.data.datasets.locating import is_file
 
 
 def stays_inside(name: str) -> bool:

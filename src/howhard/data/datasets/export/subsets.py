@@ -6,14 +6,14 @@ from pathlib import Path
 
 import polars as pl
 
-from howhard.data.datasets.coco_subset import CocoSubsets
+from howhard.data.datasets.annotations.layouts import find_layout
+from howhard.data.datasets.annotations.yolo import subset_members
+from howhard.data.datasets.annotations.yolo_config import read_config
 from howhard.data.datasets.dataset import Dataset
-from howhard.data.datasets.layouts import find_layout
-from howhard.data.datasets.placing import Placer
-from howhard.data.datasets.voc_subset import write_voc
-from howhard.data.datasets.yolo import subset_members
-from howhard.data.datasets.yolo_config import read_config
-from howhard.data.datasets.yolo_subset import YoloSubsets
+from howhard.data.datasets.export.coco_subset import CocoSubsets
+from howhard.data.datasets.export.placing import Placer
+from howhard.data.datasets.export.voc_subset import write_voc
+from howhard.data.datasets.export.yolo_subset import YoloSubsets
 
 SUBSET_FORMATS = ("voc", "coco", "yolo")
 

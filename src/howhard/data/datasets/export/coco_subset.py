@@ -10,8 +10,8 @@ import polars as pl
 from msgspec import Raw
 
 from howhard.core.errors import HowhardError, some_of
-from howhard.data.datasets.coco import Id, read_json, subset_name
-from howhard.data.datasets.placing import Placer, stays_inside, write_new
+from howhard.data.datasets.annotations.coco import Id, read_json, subset_name
+from howhard.data.datasets.export.placing import Placer, stays_inside, write_new
 
 
 class _Keys(msgspec.Struct, gc=False):

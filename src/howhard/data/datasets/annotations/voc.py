@@ -11,7 +11,7 @@ import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.files import read_text
-from howhard.data.datasets import assembly, listing
+from howhard.data.datasets import assembly, locating
 from howhard.data.datasets.assembly import finite_number, flag_from
 from howhard.data.datasets.dataset import CORNERS, IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
 from howhard.data.tables.join import match_names
@@ -48,18 +48,18 @@ def read_voc(source: Path, folders: Sequence[Path], images: Path | None, subset:
 def _list_images(
     folder: Path, images: Path | None, subset: str | None, *, qualified: bool
 ) -> tuple[pl.DataFrame, list[str]]:
-    files = listing.files_under(folder, listing.ending(".xml"))
-    ids = [listing.without_ending(file) for file in files]
-    found = listing.images_under(images or _image_folder(folder))
+    files = locating.files_under(folder, locating.ending(".xml"))
+    ids = [locating.without_ending(file) for file in files]
+    found = locating.images_under(images or _image_folder(folder))
     # By the file's own name: <filename> is often stale after a renaming.
-    paths = listing.pair_images(ids, found)
+    paths = locating.pair_images(ids, found)
     prefix = f"{folder.parent.name}/JPEGImages/" if qualified else ""
     table = pl.DataFrame(
         {
             "image": [prefix + name for name in ids],
             "path": pl.Series(paths, dtype=pl.String),
             "record": ids,
-            "annotation": [listing.inside(folder, file) for file in files],
+            "annotation": [locating.inside(folder, file) for file in files],
         }
     )
     table = assembly.completed(table, IMAGE_SCHEMA)
@@ -75,16 +75,16 @@ def _list_images(
 
 
 def _image_folder(annotations: Path) -> Path:
-    beside = listing.inside(annotations, "..")
+    beside = locating.inside(annotations, "..")
     if annotations.resolve().name.lower().startswith(("annot", "label", "xml")):
         return next((f for name in _IMAGE_FOLDERS if (f := Path(beside, name)).is_dir()), annotations)
     return annotations
 
 
 def _subset_ids(root: Path, subset: str) -> list[str]:
-    lists = {file.stem: file for file in listing.files_in(root / "ImageSets" / "Main", listing.ending(".txt"))}
+    lists = {file.stem: file for file in locating.files_in(root / "ImageSets" / "Main", locating.ending(".txt"))}
     if subset not in lists:
-        raise listing.unknown_subset(subset, root, sorted(lists, key=lambda name: ("_" in name, name)))
+        raise locating.unknown_subset(subset, root, sorted(lists, key=lambda name: ("_" in name, name)))
     lines = sorted({line.strip() for line in read_text(lists[subset]).splitlines()} - {""})
     # A class's own list marks each image 1, 0 (only difficult objects) or -1 (absent).
     marked = [found for line in lines if (found := re.fullmatch(r"(.*\S)\s+(-1|0|1)", line))]

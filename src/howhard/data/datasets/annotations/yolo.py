@@ -7,10 +7,10 @@ import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.files import read_text
-from howhard.data.datasets import assembly, listing
+from howhard.data.datasets import assembly, locating
+from howhard.data.datasets.annotations.yolo_config import SUBSETS, Config, nearby, read_config, spellings, usual_name
+from howhard.data.datasets.annotations.yolo_labels import is_label_name, read_labels
 from howhard.data.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, Dataset
-from howhard.data.datasets.yolo_config import SUBSETS, Config, nearby, read_config, spellings, usual_name
-from howhard.data.datasets.yolo_labels import is_label_name, read_labels
 
 # An image's name, its file and its label file; either file may be absent.
 _Entry = tuple[str, str | None, str | None]
@@ -20,7 +20,7 @@ def read_yolo(source: Path, configuration: Path, images: Path | None, subset: st
     config = read_config(configuration)
     subset = subset and usual_name(subset)
     if subset and subset not in config.subsets:
-        raise listing.unknown_subset(subset, configuration, list(config.subsets))
+        raise locating.unknown_subset(subset, configuration, list(config.subsets))
     written = [entry for name, own in config.subsets.items() if subset in (None, name) for entry in own]
     found = {entry: _entries(entry, config) for entry in dict.fromkeys(written)}
     if not any(found.values()):
@@ -29,7 +29,9 @@ def read_yolo(source: Path, configuration: Path, images: Path | None, subset: st
     table = pl.DataFrame(rows, dict.fromkeys(("image", "path", "annotation"), pl.String), orient="row")
     table = table.unique("image", keep="first", maintain_order=True)
     if images:
-        paths = pl.Series(listing.pair_images(table["image"].to_list(), listing.images_under(images)), dtype=pl.String)
+        paths = pl.Series(
+            locating.pair_images(table["image"].to_list(), locating.images_under(images)), dtype=pl.String
+        )
         table = table.with_columns(path=pl.coalesce(paths, "path"))
     table = assembly.with_sizes(assembly.completed(table, IMAGE_SCHEMA))
     labelled = table.drop_nulls("annotation").select("image", "annotation")
@@ -66,7 +68,7 @@ def _labels_twin(path: str) -> str:
 
 def _entries(written: str, config: Config) -> list[_Entry]:
     for path in nearby(written, config.roots):
-        if listing.is_file(path):
+        if locating.is_file(path):
             lines = (line.strip() for line in read_text(path).splitlines())
             return [_listed(line, [Path(path).parent, *config.roots]) for line in lines if line]
         if entries := _in_folder(Path(path)):
@@ -76,29 +78,29 @@ def _entries(written: str, config: Config) -> list[_Entry]:
 
 def label_files_for(image: str) -> tuple[str, str]:
     """Where trainers look for an image's labels."""
-    beside = listing.without_ending(image) + ".txt"
+    beside = locating.without_ending(image) + ".txt"
     return _labels_twin(beside), beside
 
 
 def _in_folder(folder: Path) -> list[_Entry]:
     # Each file is kept under the path that it is looked for by, as its own ending may be in capitals.
     labels = {
-        listing.inside(home, listing.without_ending(name) + ".txt"): (listing.inside(home, name), name)
+        locating.inside(home, locating.without_ending(name) + ".txt"): (locating.inside(home, name), name)
         for home in dict.fromkeys([folder, Path(_labels_twin(str(folder)))])
-        for name in listing.files_under(home, is_label_name)
+        for name in locating.files_under(home, is_label_name)
     }
     entries: list[_Entry] = [
         (path, path, next((labels[file][0] for file in label_files_for(path) if file in labels), None))
-        for path in listing.images_under(folder)
+        for path in locating.images_under(folder)
     ]
     used = {label for _, _, label in entries}
-    orphans = ((file, listing.without_ending(name)) for file, name in labels.values() if file not in used)
-    return entries + [(listing.inside(folder, stem), None, file) for file, stem in orphans if stem not in SUBSETS]
+    orphans = ((file, locating.without_ending(name)) for file, name in labels.values() if file not in used)
+    return entries + [(locating.inside(folder, stem), None, file) for file, stem in orphans if stem not in SUBSETS]
 
 
 def _listed(written: str, roots: list[Path]) -> _Entry:
     for path in spellings(written, roots):
-        label = next(filter(listing.is_file, label_files_for(path)), None)
-        if (exists := listing.is_file(path)) or label:
+        label = next(filter(locating.is_file, label_files_for(path)), None)
+        if (exists := locating.is_file(path)) or label:
             return path, path if exists else None, label
     raise HowhardError(f"A list in {roots[0]} names {written}, but neither that image nor its labels exist.")

@@ -1,0 +1,1 @@
+"""Write a dataset, or part of one, for other programs."""
