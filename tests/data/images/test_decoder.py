@@ -8,7 +8,7 @@ from PIL import Image, ImageCms
 
 from howhard.core.errors import ImageError
 from howhard.data.images import opening
-from howhard.data.images.decoder import decode, upright_size
+from howhard.data.images.decoder import MAX_SIDE, decode, header, upright_size
 
 # For each EXIF orientation, how a camera stores an upright picture.
 STORED_AS = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_90"}
@@ -121,12 +121,13 @@ def test_what_is_not_an_image_says_what_it_is(data, status, cause):
     assert (error.status, cause in str(error)) == (status, True)
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP", "GIF"])
 def test_our_pixel_limit_applies_and_pillows_does_not(photo, kind, monkeypatch):
     data = saved(photo, kind)
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
     assert decode(data).size == photo.size
-    assert "--max-pixels" in str(failure(data, max_pixels=1000))
+    assert "`max_pixels=`" in str(failure(data, max_pixels=1000))
+    assert Image.MAX_IMAGE_PIXELS == 100
 
 
 @pytest.mark.parametrize("kind", ["JPEG", "BMP"])
@@ -155,3 +156,20 @@ def test_damage_gives_a_picture_or_an_image_error(photo, kind, position, junk):
     except ImageError as error:
         outcome = error.status
     assert outcome in {"RGB", "truncated", "damaged", "not_an_image", "too_large", "empty"}
+
+
+def test_a_sliver_of_a_picture_is_refused_from_its_header():
+    Image.new("1", (1, MAX_SIDE + 1)).save(file := io.BytesIO(), "PNG")
+    with pytest.raises(ImageError, match="pixels a side") as caught:
+        decode(file.getvalue()[:100])
+    assert caught.value.status == "too_large"
+
+
+@pytest.mark.parametrize("ending", ["jpg", "tiff", "webp"])
+@pytest.mark.parametrize("orientation", [1, 3, 6, 8])
+def test_the_header_gives_the_upright_size_and_the_orientation(tmp_path, ending, orientation):
+    exif, path = Image.Exif(), tmp_path / f"photo.{ending}"
+    exif[0x0112] = orientation
+    Image.new("RGB", (40, 30)).save(path, exif=exif)
+    assert header(path) == (decode(path.read_bytes()).size, orientation)
+    assert header(path).size == ((30, 40) if orientation > 4 else (40, 30))

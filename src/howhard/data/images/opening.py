@@ -25,11 +25,7 @@ _HEIF_BRANDS = (b"heic", b"heix", b"hevc", b"hevx", b"heim", b"heis", b"mif1", b
 
 
 def open_image(file: IO[bytes]) -> ImageFile.ImageFile:
-    """Read the header only.
-
-    `Image.open` enforces a process-wide pixel limit that is below a panorama's size and not ours to
-    change, so this asks the plugins directly and the decoder applies its own limit.
-    """
+    """Read the header only. `Image.open` would load every plugin, and refuse a panorama before it gave its size."""
     start = file.read(256)
     file.seek(0)
     if start[4:8] == b"ftyp":
