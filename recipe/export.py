@@ -11,7 +11,7 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from howhard.networks.extractor import CELLS
+from howhard.networks.network import CELLS
 from howhard.networks.spec import IMAGENET_MEAN, IMAGENET_STD
 from recipe.distillation import Pupil
 from recipe.student import SIDE

@@ -12,7 +12,7 @@ from howhard.core.statistics import Floats
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.images.decoder import decode
 from howhard.networks.extraction import iter_arrays
-from howhard.networks.extractor import CELLS
+from howhard.networks.network import CELLS
 from howhard.networks.naming import backbone_spec
 from howhard.training.examples import Examples
 from howhard.training.learner import Learner

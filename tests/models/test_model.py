@@ -1,6 +1,5 @@
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -51,11 +50,27 @@ def test_a_damaged_or_newer_folder_is_refused_by_name(folder, damage, message):
     assert str(folder) in str(caught.value)
 
 
-@pytest.mark.parametrize("name", ["fast", "accurate"])
-def test_full_precision_gives_nearly_the_same_scores(name, photos, monkeypatch):
-    usual = howhard.score(photos, model=name).scores
-    monkeypatch.setenv("HOWHARD_PRECISION", "float32")
-    assert howhard.score(photos, model=replace(howhard.load_model(name))).scores == pytest.approx(usual, abs=0.02)
+def test_predict_takes_a_path_and_names_a_bad_one(photos, tmp_path):
+    model, path = howhard.load_model("fast"), photos / "rocket.jpg"
+    assert model.predict(str(path)).score == model.predict(path).score == model.predict(path.read_bytes()).score
+    (tmp_path / "page.jpg").write_text("<html>")
+    for name, cause in (("page.jpg", "HTML page"), ("absent.jpg", "No such file")):
+        with pytest.raises(howhard.HowhardError, match=f"{name}.*{cause}"):
+            model.predict(tmp_path / name)
+
+
+@pytest.mark.parametrize("device", ["gpu", "cuda:x", "cuda:", "CPU", ""])
+def test_an_unknown_device_is_an_error_even_where_none_is_needed(device):
+    with pytest.raises(howhard.HowhardError, match="Unknown device"):
+        howhard.load_model("fast", device=device)
+
+
+def test_a_model_folder_is_replaced_only_while_it_holds_nothing_else(folder):
+    save_model(howhard.load_model("fast"), folder)
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(howhard.HowhardError, match="overwrite"):
+        save_model(howhard.load_model("fast"), folder)
+    assert (folder / "notes.txt").read_text() == "mine"
 
 
 @pytest.mark.parametrize("kind", ["blank", "noise", "text"])

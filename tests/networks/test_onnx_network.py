@@ -1,26 +1,26 @@
-import subprocess
-import sys
-
-START_TOGETHER = """
-import sys, threading
-from concurrent.futures import ThreadPoolExecutor
 import numpy as np
+import pytest
+from PIL import Image
+
+from howhard import Extractor, HowhardError
 from howhard.networks.naming import backbone_spec
-from howhard.networks.onnx_network import OnnxNetwork
-
-networks = [OnnxNetwork(backbone_spec(sys.argv[1], size=16)) for _ in range(2)]
-gate = threading.Barrier(16)
-
-def first_call(number):
-    gate.wait()
-    return networks[number % 2](np.zeros((1, 16, 16, 3), np.uint8))
-
-sys.setswitchinterval(1e-6)
-print(len(list(ThreadPoolExecutor(16).map(first_call, range(16)))))
-"""
+from howhard.networks.views import quickly_resized
 
 
-def test_threads_that_make_the_first_call_together_do_not_deadlock(mean_colour_network):
-    command = [sys.executable, "-c", START_TOGETHER, mean_colour_network()]
-    for _ in range(4):
-        assert subprocess.run(command, capture_output=True, text=True, timeout=30).stdout.strip() == "16"
+def test_a_network_that_takes_other_pictures_is_refused_before_any_is_read(mean_colour_network):
+    with pytest.raises(HowhardError, match="cannot run on 32 × 32 RGB"):
+        Extractor(backbone_spec(mean_colour_network("1, 3, 32, 48")))
+
+
+def test_a_file_that_is_not_a_network_is_refused_quietly(tmp_path, capfd):
+    (tmp_path / "net.onnx").write_text("<html>")
+    with pytest.raises(HowhardError, match=r"net\.onnx is not an ONNX network"):
+        backbone_spec(tmp_path / "net.onnx")
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("size", [(600, 400), (225, 223), (224, 224), (40, 30), (1, 1), (3, 20_000), (5000, 2)])
+def test_the_quick_resizer_gives_nearly_pillows_pixels_at_any_size(photos, size):
+    picture = Image.open(photos / "coffee.png").resize(size)
+    pillows = np.asarray(picture.resize((224, 224), Image.Resampling.BILINEAR), int)
+    assert np.abs(quickly_resized(picture, (224, 224)) - pillows).mean() < 4

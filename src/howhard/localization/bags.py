@@ -15,7 +15,7 @@ from howhard.data.sources.refs import ImageRef
 from howhard.localization.windows import MAX_PROPOSALS, Bags, unit_length
 from howhard.networks.cache import cached_arrays
 from howhard.networks.extraction import iter_arrays
-from howhard.networks.extractor import CELLS, Arrays
+from howhard.networks.network import CELLS, Arrays
 from howhard.networks.spec import ExtractorSpec
 
 DIMENSIONS = 128

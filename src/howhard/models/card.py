@@ -3,29 +3,27 @@
 from howhard.models.manifest import Accuracy, DataRecord, Manifest
 from howhard.networks.spec import ExtractorSpec
 
+_PURPOSE = ": it predicts how hard an image is for a person to search."
 _MEANING = """\
-## What the score means
-
 Higher is harder, on the scale of the scores that the model was fitted to. `percentile` places an image among the
 training images. `low` and `high` bound the human score for about 80% of images like those.
 
 It scores the image, not the question: it does not say how hard one particular target is to find. It does not measure
 image quality, and says nothing about the people in a picture. It is a ranking aid, and any single score can be wrong.
-Images unlike the training ones get a note, and their scores should not be trusted.
-"""
+Images unlike the training ones get a note, and their scores should not be trusted."""
 
 
 def model_card(manifest: Manifest) -> str:
     description = manifest.description
     networks = map(_network_line, manifest.extractors)
     sections = [
-        f"# {description.name}\n\nA howhard model: it predicts how hard an image is for a person to search.",
+        f"# {description.name}\n\nA howhard model{'.' if description.meaning else _PURPOSE}",
         f"## Method\n\n{description.method}\n\n" + "\n".join(networks),
         "## Data\n\n" + "\n".join(map(_data_line, description.fitted_on)),
-        f"## Accuracy\n\n{_accuracy(description.accuracy)}",
-        _MEANING,
     ]
-    return "\n\n".join(sections)
+    if description.accuracy or not description.meaning:
+        sections.append(f"## Accuracy\n\n{_accuracy(description.accuracy)}")
+    return "\n\n".join([*sections, f"## What the score means\n\n{description.meaning or _MEANING}\n"])
 
 
 def _network_line(spec: ExtractorSpec) -> str:

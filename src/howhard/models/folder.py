@@ -1,6 +1,7 @@
 """Read and write model folders."""
 
 import shutil
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ import msgspec
 import safetensors.numpy
 
 from howhard.core.errors import HowhardError
-from howhard.core.files import StrPath, atomic_folder, read_bytes, sha256_of
+from howhard.core.files import StrPath, read_bytes, sha256_of
+from howhard.core.outputs import Kind, writing
 from howhard.core.regression import Regressor
 from howhard.data.images.decoder import DECODER_VERSION
 from howhard.models.calibration import Calibration
@@ -17,6 +19,7 @@ from howhard.models.card import model_card
 from howhard.models.familiarity import Familiarity
 from howhard.models.manifest import FORMAT_NAME, FORMAT_VERSION, FormatTag, Manifest
 from howhard.models.model import Model
+from howhard.networks.network import check_device
 from howhard.networks.spec import ExtractorSpec
 
 SHIPPED = ("fast", "accurate")
@@ -26,8 +29,32 @@ ModelChoice = Model | StrPath
 """A loaded model, a shipped model's name, or a model folder."""
 
 
+def _holds_only_a_model(folder: Path) -> bool:
+    try:
+        own_files = {_MANIFEST, _CARD, *_read_manifest(folder).files}
+    except (HowhardError, ValueError):
+        return False
+    return {entry.name for entry in folder.iterdir()} <= own_files
+
+
+MODEL_FOLDER = Kind("a model folder", _holds_only_a_model, is_folder=True)
+
+
 def load_model(model: ModelChoice = "fast", *, device: str = "auto") -> Model:
-    """Load `fast`, `accurate`, or a folder that `train` wrote. For a folder named `fast`, say `./fast`."""
+    """Load a shipped model or a model folder.
+
+    Args:
+        model: `fast`, `accurate`, or a folder that `train` wrote. For a folder named `fast`, say `./fast`.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`. An ONNX network, such as `fast`'s, always runs on the processor.
+
+    Returns:
+        The model. Its networks load on first use.
+
+    Example:
+        >>> howhard.load_model("fast").description.name
+        'fast'
+    """
+    check_device(device)
     if isinstance(model, Model):
         return model
     if model in SHIPPED:
@@ -38,9 +65,21 @@ def load_model(model: ModelChoice = "fast", *, device: str = "auto") -> Model:
     return _read(Path(model), device)
 
 
-def save_model(model: Model, path: StrPath) -> None:
-    """Write a new folder that holds all the model needs, except backbones that are on the hub."""
-    with atomic_folder(path) as folder:
+def save_model(model: Model, path: StrPath, *, overwrite: bool = False, inputs: Iterable[object] = ()) -> None:
+    """Write a folder that holds all the model needs, except backbones that are on the hub.
+
+    Args:
+        model: What `train` or `load_model` gave.
+        path: A new folder, or a model folder that is as howhard left it.
+        overwrite: Replace any other folder too.
+        inputs: Files and folders that must not be replaced, even so.
+
+    Example:
+        >>> howhard.save_model(howhard.load_model("fast"), "copy")
+        >>> howhard.load_model("copy").id == howhard.load_model("fast").id
+        True
+    """
+    with writing(path, MODEL_FOLDER, inputs=inputs, overwrite=overwrite) as folder:
         extractors = tuple(_bundled(spec, folder) for spec in model.extractors)
         (folder / _ARRAYS).write_bytes(safetensors.numpy.save(model.arrays()))
         manifest = Manifest(

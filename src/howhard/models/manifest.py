@@ -33,6 +33,8 @@ class Description(msgspec.Struct, frozen=True, kw_only=True):
     method: str
     fitted_on: tuple[DataRecord, ...]
     accuracy: Accuracy | None = None
+    meaning: str | None = None
+    """What the score is, where it is not a person's difficulty."""
 
 
 class FormatTag(msgspec.Struct, frozen=True, kw_only=True):

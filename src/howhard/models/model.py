@@ -2,15 +2,18 @@
 
 import hashlib
 import math
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from howhard.core.errors import HowhardError, ImageError
+from howhard.core.files import StrPath, read_bytes
 from howhard.core.limits import MAX_PIXELS
 from howhard.core.regression import Regressor
 from howhard.core.statistics import Floats
@@ -18,7 +21,8 @@ from howhard.data.images.decoder import Pixels, decode
 from howhard.models.calibration import Calibration
 from howhard.models.familiarity import Familiarity
 from howhard.models.manifest import Description
-from howhard.networks.extractor import CELLS, Extractor, vectors
+from howhard.networks.extractor import Extractor, vectors
+from howhard.networks.network import CELLS
 from howhard.networks.spec import ExtractorSpec
 
 UNFAMILIAR_NOTE = "Unlike the images that the model learned from; do not trust this score."
@@ -63,6 +67,15 @@ class Model:
     def networks(self) -> tuple[Extractor, ...]:
         return tuple(Extractor(spec, self.device) for spec in self.extractors)
 
+    @property
+    def workers(self) -> int:
+        """How many threads keep its device busy."""
+        return max(network.workers for network in self.networks)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The networks load again on first use, on whichever machine that is."""
+        return {name: value for name, value in vars(self).items() if name != "networks"}
+
     def arrays(self) -> dict[str, np.ndarray]:
         parts = {"head": self.head, "calibration": self.calibration, "familiarity": self.familiarity}
         arrays = {f"{name}.{key}": array for name, part in parts.items() for key, array in vars(part).items()}
@@ -71,8 +84,27 @@ class Model:
     def has_seen(self, images: Iterable[str]) -> np.ndarray:
         return np.isin(name_digests(images), self.seen)
 
-    def predict(self, image: Pixels, *, heat: bool = False, max_pixels: int = MAX_PIXELS) -> Prediction:
-        """Score one file's bytes, PIL image or array. A bad image raises `HowhardError`."""
+    def predict(self, image: Pixels | StrPath, *, heat: bool = False, max_pixels: int = MAX_PIXELS) -> Prediction:
+        """Score one image.
+
+        Args:
+            image: A file's path or bytes, a PIL image or an array.
+            heat: Also make the heat map.
+            max_pixels: A larger image is refused.
+
+        Returns:
+            The score with its interval and notes. A bad image raises `HowhardError`.
+
+        Example:
+            >>> prediction = howhard.load_model("fast").predict("photos/coffee.jpg", heat=True)
+            >>> prediction.low < prediction.score < prediction.high, prediction.heat.shape
+            (True, (16, 16))
+        """
+        if isinstance(image, str | os.PathLike):
+            try:
+                return self.predict(read_bytes(image), heat=heat, max_pixels=max_pixels)
+            except ImageError as error:
+                raise ImageError(error.status, f"{image}: {error}") from error
         pictures = {side: decode(image, side, max_pixels) for side in {s.min_side for s in self.extractors}}
         outputs = [network(pictures[network.spec.min_side].image) for network in self.networks]
         features = np.concatenate([vector for arrays in outputs for vector in vectors(arrays)])

@@ -1,1 +1,1 @@
-"""Images to named arrays: networks, their runtimes, and the cache."""
+"""From a picture to features: prepare its views, run a batch of them, finish. Each runtime is one module."""

@@ -1,6 +1,5 @@
 """Features from timm and transformers backbones."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,8 @@ from torch.nn import functional
 
 from howhard.core.errors import HowhardError
 from howhard.networks import hub
-from howhard.networks.extractor import CELLS
+from howhard.networks.colours import Colours, processor_colours, stated_colours
+from howhard.networks.network import CELLS
 from howhard.networks.spec import ExtractorSpec
 from howhard.networks.torch_network import TorchNetwork, cell_statistics
 
@@ -25,7 +25,7 @@ class TimmBackbone(TorchNetwork):
         sizing = {"img_size": spec.size} if settings.get("fixed_input_size") else {}
         self._model: Any = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0, **sizing)
         self._model.eval().to(self.device, self.precision, memory_format=torch.channels_last)
-        self.mean, self.std = self._model.pretrained_cfg["mean"], self._model.pretrained_cfg["std"]
+        self.colours = Colours(self._model.pretrained_cfg["mean"], self._model.pretrained_cfg["std"])
 
     def run(self, pixels: Tensor) -> dict[str, Tensor]:
         pixels = pixels.to(self.precision)
@@ -45,8 +45,7 @@ class TransformersBackbone(TorchNetwork):
         self._model = getattr(model, "vision_model", model).to(self.device, self.precision)
         if self._model.main_input_name != "pixel_values":
             raise HowhardError(f"{spec.source} is not a vision model.")
-        settings = json.loads(hub.fetch(spec.source, "preprocessor_config.json", spec.revision).read_bytes())
-        self.mean, self.std = settings.get("image_mean", self.mean), settings.get("image_std", self.std)
+        self.colours = processor_colours(spec) if spec.own_colours else stated_colours(spec)
 
     def run(self, pixels: Tensor) -> dict[str, Tensor]:
         output = self._model(pixels.to(self.precision), output_hidden_states=True, interpolate_pos_encoding=True)
@@ -59,12 +58,8 @@ class TransformersBackbone(TorchNetwork):
 
 
 def load_pretrained(loader: Any, spec: ExtractorSpec) -> Any:
-    folder = hub.fetch_weights(spec.source, spec.revision).parent
-    try:
-        with hub.transformers_quiet():
-            return loader.from_pretrained(folder, local_files_only=True, trust_remote_code=False).eval()
-    except (OSError, ValueError) as error:
-        raise HowhardError(f"Transformers cannot load {spec.source}: {str(error).splitlines()[0]}") from error
+    hub.fetch_weights(spec.source, spec.revision)
+    return hub.load_pretrained(loader, spec.source, spec.revision).eval()
 
 
 def _as_grid(layer: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from howhard.networks.backbones import load_pretrained
+from howhard.networks.colours import processor_colours
 from howhard.networks.objects import describe_objects
 from howhard.networks.spec import ExtractorSpec
 from howhard.networks.torch_network import TorchNetwork, cell_statistics
@@ -26,6 +27,8 @@ class Detector(TorchNetwork):
 
         super().__init__(spec, device)
         self._model = load_pretrained(AutoModelForObjectDetection, spec)
+        if spec.own_colours:
+            self.colours = processor_colours(spec)
         _fold_frozen_norms(self._model)
         for layer in self._model.modules():
             if isinstance(layer, nn.Conv2d | nn.Linear):  # Or autocast would convert them for every picture.

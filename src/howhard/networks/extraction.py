@@ -8,14 +8,18 @@ from functools import cache
 import numpy as np
 
 from howhard.core.errors import HowhardError, ImageError
+from howhard.core.parallel import usable_cores
 from howhard.core.progress import Progress
 from howhard.core.statistics import Floats, Indices
 from howhard.data.images.decoder import Picture
 from howhard.data.sources.refs import ImageRef
 from howhard.networks.cache import cached_arrays
-from howhard.networks.extractor import CELLS, Arrays, Extractor, vectors
+from howhard.networks.extractor import Extractor, vectors
 from howhard.networks.naming import backbone_spec
+from howhard.networks.network import CELLS, Arrays, check_device
 from howhard.networks.spec import ExtractorSpec
+
+_THREADS_TO_FILL_A_GPU = 32
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ def iter_arrays(
     refs: Sequence[ImageRef], spec: ExtractorSpec, *, device: str = "auto", progress: Progress | None = None
 ) -> Iterator[Arrays | ImageError]:
     """Each image's cached arrays. They include `cells`, in half precision, only with that pooling."""
+    check_device(device)
     # The network loads on the first miss, so a run that is wholly cached never waits for it.
     extractor, loading = cache(lambda: Extractor(spec, device)), threading.Lock()
 
@@ -80,4 +85,8 @@ def iter_arrays(
         return arrays
 
     stage = f"Features from {spec.name}"
-    return cached_arrays(refs, spec.cache_key, compute, min_side=spec.min_side, stage=stage, progress=progress)
+    # Only the network knows whether `auto` found a GPU, and spare threads cost little.
+    workers = None if spec.kind == "onnx" or device == "cpu" else max(usable_cores(), _THREADS_TO_FILL_A_GPU)
+    return cached_arrays(
+        refs, spec.cache_key, compute, min_side=spec.min_side, stage=stage, workers=workers, progress=progress
+    )

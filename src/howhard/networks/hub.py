@@ -45,8 +45,18 @@ def fetch_weights(name: str, revision: str) -> Path:
     return fetch(name, "model.safetensors", revision)
 
 
+def load_pretrained(loader: Any, name: str, revision: str) -> Any:
+    """Have one of transformers' `Auto` classes read the files that were fetched, and run none of their code."""
+    folder = fetch(name, "config.json", revision).parent
+    try:
+        with _transformers_quiet():
+            return loader.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise HowhardError(f"Transformers cannot load {name}: {str(error).splitlines()[0]}") from error
+
+
 @contextmanager
-def transformers_quiet() -> Iterator[None]:
+def _transformers_quiet() -> Iterator[None]:
     """Transformers prints a bar and a report on every load."""
     from transformers.utils import logging
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import msgspec
+
 from howhard.core.errors import HowhardError, UsageError, require_choice, require_extra
 from howhard.core.files import StrPath, sha256_of
 from howhard.networks import hub
@@ -45,6 +47,7 @@ def backbone_spec(
         pooling=pooling,
         pyramid=pyramid,
         flip=flip,
+        own_colours=msgspec.UNSET if kind == "timm" else True,
     )
 
 

@@ -30,6 +30,11 @@ class ExtractorSpec(msgspec.Struct, frozen=True, kw_only=True):
     `cells`: the last cells and their mean."""
     pyramid: bool = False
     flip: Flip = False
+    quick_resize: bool | msgspec.UnsetType = msgspec.UNSET
+    """A bilinear filter that is three times as fast as Pillow's, and a little sharper: for a network taught with it."""
+    own_colours: bool | msgspec.UnsetType = msgspec.UNSET
+    """A transformers model gets pixels scaled and ordered by its own image processor. A head that was fitted without
+    this needs what it had then: RGB, normalised by the backbone's mean and spread, or by ImageNet's for a detector."""
 
     @property
     def views(self) -> int:
@@ -52,7 +57,7 @@ class ExtractorSpec(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def wants_full_precision() -> bool:
-    """By default, networks run in bfloat16 on processors that have it."""
+    """By default, PyTorch networks use bfloat16 on processors that have it, and TF32 on GPUs."""
     precision = os.environ.get("HOWHARD_PRECISION", "auto")
     require_choice("HOWHARD_PRECISION", precision, ("auto", "float32"))
     return precision == "float32"
