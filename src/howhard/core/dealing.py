@@ -32,6 +32,19 @@ def cut_buckets(order: Indices, count: int) -> list[Indices]:
     return list(np.array_split(order, count))
 
 
+def numbered(groups: Indices) -> Indices:
+    """The same groups, numbered from 0 in order of first appearance."""
+    _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
+    return np.asarray(firsts.argsort().argsort()[members])
+
+
+def deal_folds(groups: Indices, count: int, seed: int) -> Indices:
+    """Each row's fold, from 0. No group straddles two; with fewer groups than `count`, there are fewer folds."""
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    by_size = np.lexsort((np.random.default_rng(seed).random(len(sizes)), -sizes))
+    return np.asarray((by_size.argsort() % count)[members])
+
+
 def deal_splits(scores: Floats, shares: Floats, classes: Indices | None, groups: Indices | None, seed: int) -> Indices:
     """Each row's split. Every split gets its share of each level of difficulty, and of each class."""
     generator = np.random.default_rng(seed)

@@ -1,0 +1,1 @@
+"""Know near-copies: fingerprints, their neighbours, and the groups that they make."""
