@@ -8,9 +8,11 @@ from .core.statistics import Estimate as Estimate
 from .data.datasets.dataset import Dataset as Dataset
 from .data.datasets.reader import read_dataset as read_dataset
 from .data.sources.refs import ImageRef as ImageRef
+from .data.tables.scores import Join as Join
 from .data.tables.scores import ScoreTable as ScoreTable
 from .data.tables.scores import read_scores as read_scores
 from .document.writer import write_report as write_report
+from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate
 from .localization.localization import localize as localize
 from .models.folder import load_model as load_model

@@ -1,12 +1,16 @@
 """The command's entry point. Subcommand modules import the library only once they run."""
 
+import inspect
+import io
 import os
 import sys
+import warnings
 from importlib import import_module
 
 import typer
 
 from howhard.cli.output import FAILED, WRONG_USAGE, say
+from howhard.cli.table_options import with_shared_options
 from howhard.core.errors import HowhardError, UsageError
 
 # Each is a module here that holds a function, or a group of subcommands, of the same name.
@@ -14,6 +18,7 @@ COMMANDS = (
     *("demo", "score", "evaluate", "train", "analyze", "study"),
     *("select", "slice", "route", "localize", "self-train", "reproduce"),
 )
+_READ_NO_TEXT = {"demo", "serve", "status", "export"}
 
 
 def _show_version(wanted: bool) -> None:
@@ -43,16 +48,26 @@ def _build_app(arguments: list[str]) -> typer.Typer:
         identifier = name.replace("-", "_")
         command = getattr(import_module(f"howhard.cli.{identifier}"), identifier)
         if isinstance(command, typer.Typer):
+            for part in command.registered_commands:
+                if part.callback:
+                    part.callback = with_shared_options(
+                        inspect.unwrap(part.callback),
+                        reads_text=(part.name or part.callback.__name__) not in _READ_NO_TEXT,
+                    )
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name)(with_shared_options(command, reads_text=name not in _READ_NO_TEXT))
     return app
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and stream.errors in ("strict", "surrogateescape"):
+            stream.reconfigure(errors="backslashreplace")  # Redirected on Windows, it cannot hold a τ.
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's limit. Ours is `--max-pixels`.
     try:
-        _build_app(arguments)(arguments, prog_name="howhard")
+        # Given no list, Typer reads the process's own, and expands `*.jpg` on Windows, whose shells do not.
+        _build_app(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="howhard")
     except BrokenPipeError:
         # The reader, such as `head`, has had enough. Python would complain again when it flushes.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

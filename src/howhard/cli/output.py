@@ -27,6 +27,9 @@ SOME_INPUTS_FAILED = 3
 
 _SECONDS_BETWEEN_LOG_LINES = 30
 
+said: set[str] = set()
+"""What the running command has printed on standard error."""
+
 
 def finish(
     result: "Outcome",
@@ -48,6 +51,7 @@ def finish(
 
 
 def say(*messages: str) -> None:
+    said.update(messages)
     for message in messages:
         typer.echo(_inert(as_options(message)), file=sys.stderr)
 

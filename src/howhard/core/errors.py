@@ -50,6 +50,8 @@ def as_options(message: str) -> str:
 
 
 def _option(argument: str, value: str) -> str:
+    if argument == "columns" and (key := re.match(r"\{'(\w+)'", value)):
+        argument, value = f"{key[1]}_column", ""
     name = _OPTIONS_NAMED_OTHERWISE.get(argument, argument.replace("_", "-"))
     if value in ("", "True", "False"):
         return f"--no-{name}" if value == "False" else f"--{name}"

@@ -35,8 +35,9 @@ def check_output(
     Args:
         path: Where the output goes. None passes.
         kind: What is to be written.
-        inputs: What the work reads. Whatever is not the path of an existing file or folder is passed over. A folder
-            stands for everything in it, except an earlier output of this `kind`.
+        inputs: What the work reads. A score table stands for its own `inputs`, and whatever else is not the path of
+            an existing file or folder is passed over. A folder stands for everything in it, except an earlier
+            output of this `kind`.
         overwrite: Replace anything but an input.
         empty: The new output holds no results.
     """
@@ -100,7 +101,8 @@ def _identify(target: Path, kind: Kind) -> Receipt | None:
 
 def _protect_inputs(target: Path, inputs: Iterable[object], is_ours: bool) -> None:
     is_folder = target.is_dir()
-    for source in (Path(name) for name in inputs if isinstance(name, str | os.PathLike) and os.path.exists(name)):  # noqa: PTH110
+    names = (name for given in inputs for name in getattr(given, "inputs", [given]))
+    for source in (Path(name) for name in names if isinstance(name, str | os.PathLike) and os.path.exists(name)):  # noqa: PTH110
         if source.samefile(target):
             problem = "is one of the inputs"
         elif is_folder and _holds(target, source):

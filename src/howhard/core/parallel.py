@@ -1,11 +1,13 @@
 """Ordered work on all cores, in bounded memory."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from howhard.core.cpu_quota import cpu_quota
 from howhard.core.errors import UsageError
 
 Item = TypeVar("Item")
@@ -17,9 +19,8 @@ _QUEUED_BYTES_PER_WORKER = 32 << 20
 
 
 def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return math.ceil(min(cores, cpu_quota()))
 
 
 def thread_map(

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from howhard.core.errors import HowhardError, UsageError, some_of
@@ -40,10 +40,9 @@ def decoding(encoding: str | None = None) -> Iterator[list[str]]:
         yield notes
     finally:
         _READING.reset(token)
-    notes += (
-        f"Not UTF-8, and read as {page}: {some_of(dict.fromkeys(sources))}. If letters look wrong, give `encoding=`."
-        for page, sources in detected.items()
-    )
+        for page, sources in detected.items():
+            listed = some_of(dict.fromkeys(sources))
+            notes.append(f"Not UTF-8, and read as {page}: {listed}. If letters look wrong, give `encoding=`.")
 
 
 def decode_text(data: bytes, source: object) -> str:
@@ -57,8 +56,9 @@ def read_text(path: StrPath) -> str:
 
 def _decoded(data: bytes, source: str) -> str:
     is_wide = b"\0" in data[:200] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not is_wide and _is_utf8(data):
-        return data.decode()
+    if not is_wide:
+        with suppress(UnicodeDecodeError):
+            return data.decode()
     encoding = (_wide_encoding(data) if is_wide else None) or _READING.get()[0]
     if encoding is None and is_wide:
         raise HowhardError(f"{source} is not a text file.")

@@ -33,6 +33,8 @@ class Table:
     headers: Mapping[str, str]
     """The file's own spelling of each recognised column."""
     separator: str = ","
+    notes: tuple[str, ...] = ()
+    """What was passed over in reading."""
 
     def __contains__(self, column: str) -> bool:
         return column in self.frame.columns

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from howhard.core.files import StrPath
+from howhard.core.forks import fork_safe
 from howhard.core.outputs import Kind, check_output, writing
 from howhard.data.tables.writer import require_table_path, sink_table
 
@@ -19,21 +20,26 @@ def table_kind(name: str, columns: Collection[str], optional: Collection[str] | 
     """
 
     def recognises(path: Path) -> bool:
-        try:
-            with path.open("rb") as file:
-                content = file if path.suffix.lower() == ".parquet" else file.readline(1 << 20)
-                header = set(_SCANNERS[path.suffix.lower()](content).collect_schema())
-        except pl.exceptions.PolarsError:
-            return False
+        header = _header(path)
         return header >= {*columns} and (optional is None or header <= {*columns, *optional})
 
     return Kind(name, recognises)
 
 
+@fork_safe
+def _header(path: Path) -> set[str]:
+    try:
+        with path.open("rb") as file:
+            content = file if path.suffix.lower() == ".parquet" else file.readline(1 << 20)
+            return set(_SCANNERS[path.suffix.lower()](content).collect_schema())
+    except pl.exceptions.PolarsError:
+        return set()
+
+
 PREDICTED_SCORES = table_kind(
     "a table of predicted scores",
     ("image", "score", "percentile", "low", "high", "status", "note", "model"),
-    ["heatmap"],
+    ["heatmap", "fingerprint"],
 )
 HUMAN_SCORES = table_kind("a table of scores from a study", ("image", "score", "n_answers", "standard_error"))
 OTHER_SCORES = Kind("a score table")
@@ -61,6 +67,6 @@ def save_table(
     """The ending picks the format; only Parquet keeps `metadata`. By default a table is `empty` if it has no rows."""
     require_table_path(path)
     if empty is None:
-        empty = frame.lazy().head(1).collect().is_empty()
+        empty = (frame if isinstance(frame, pl.DataFrame) else frame.head(1).collect()).is_empty()
     with writing(path, kind, inputs=inputs, overwrite=overwrite, empty=empty) as scratch:
         sink_table(frame, scratch, path, metadata)

@@ -9,6 +9,7 @@ import polars as pl
 from howhard.core.atomic import atomic_file
 from howhard.core.errors import HowhardError, UsageError
 from howhard.core.files import StrPath
+from howhard.core.forks import fork_safe
 
 TABLE_ENDINGS = (".csv", ".jsonl", ".ndjson", ".parquet")
 
@@ -56,6 +57,7 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: StrPath, metadata: Map
         sink_table(frame, scratch, path, metadata)
 
 
+@fork_safe
 def sink_table(
     frame: pl.DataFrame | pl.LazyFrame, scratch: Path, path: StrPath, metadata: Mapping[str, str] | None
 ) -> None:
