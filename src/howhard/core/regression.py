@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from howhard.core.errors import require_choice
+from howhard.core.dealing import deal_folds
+from howhard.core.errors import require_choice, require_extra
 from howhard.core.statistics import Floats, Indices, kendall_tau
 
 METHODS = ("ridge", "krr", "svr")
@@ -20,6 +21,7 @@ _PENALTIES = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)  # Ridge's α,
 _MAX_SVR_EFFORT = 20_000  # Rows × C. Beyond it, libsvm takes minutes.
 _DEFAULT_PENALTY = {"ridge": 1.0, "krr": 1.0, "svr": 10.0}
 _MAX_DEVIATIONS = 5
+_POWER_ITERATIONS = 5
 _RBF_COMPONENTS, _RBF_LANDMARKS, _RBF_GAMMA, _RBF_WEIGHT = 64, 256, 0.5, 1.0
 
 
@@ -86,15 +88,19 @@ def fit_regressor(
     cross_validate: bool = False,
     unit_length: bool = False,
     blocks: Sequence[int] | None = None,
+    groups: Indices | None = None,
     seed: int = 0,
 ) -> Fit:
     """Fit on standardised features, or with `unit_length` on L2-normalised rows as the paper does.
 
     `tune` picks the penalty with the best cross-validated τ; otherwise α is 1 and C is 0.1.
     `blocks` gives the widths of groups of columns, so that a small group is not drowned by a large one.
+    Rows with the same number in `groups`, such as copies of a photograph, stay in one fold.
     """
     require_choice("regressor", method, METHODS)
     require_choice("kernel", kernel, KERNELS)
+    if method == "svr":
+        require_extra("analyze", "ν-SVR", "sklearn")
     regressor = _scaling(features, unit_length, blocks or [features.shape[1]])
     design = regressor.standardise(features)
     width, mean = design.shape[1], float(np.mean(targets))
@@ -114,7 +120,8 @@ def fit_regressor(
     if tune or cross_validate:
         weakest = len(sample) / _MAX_SVR_EFFORT if method == "svr" else 0
         penalties = [each for each in _PENALTIES if each >= weakest] if tune else [penalty]
-        penalty, checked = _best_penalty(gram, centred[sample], method, penalties, seed)
+        folds = deal_folds(sample if groups is None else groups[sample], _FOLDS, seed)
+        penalty, checked = _best_penalty(gram, centred[sample], method, penalties, folds)
     weights: Floats
     if exact:
         dual, bias = _solve_dual(gram, centred, method, penalty)
@@ -130,6 +137,14 @@ def fit_regressor(
 def unit_rows(features: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->i", features, features))
     return np.asarray(features / np.maximum(lengths, 1e-12)[:, None], np.float32)
+
+
+def principal_axes(rows: Floats, count: int, seed: int = 0) -> Floats:
+    """The leading right singular vectors, as columns. A few power iterations find them far sooner than a full SVD."""
+    basis = np.random.default_rng(seed).standard_normal((rows.shape[1], count + 10), np.float32)
+    for _ in range(_POWER_ITERATIONS):
+        basis = np.linalg.qr(rows.T @ np.linalg.qr(rows @ basis).Q).Q
+    return np.asarray(basis @ np.linalg.svd(rows @ basis, full_matrices=False).Vh[:count].T)
 
 
 def _rbf(points: Floats, landmarks: Floats) -> Floats:
@@ -154,27 +169,26 @@ def _scaling(features: Floats, unit_length: bool, blocks: Sequence[int]) -> Regr
 
 def _with_landmarks(regressor: Regressor, standard: Floats, seed: int) -> tuple[Regressor, Floats]:
     """Nyström's approximation of the RBF kernel, at cluster centres in the leading principal components."""
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.utils.extmath import randomized_svd
+    from scipy.cluster.vq import kmeans2
 
-    projection = randomized_svd(standard, min(_RBF_COMPONENTS, *standard.shape), random_state=seed)[2].T
+    projection = principal_axes(standard, _RBF_COMPONENTS, seed)
     projection *= np.sqrt(_RBF_GAMMA / (standard @ projection).var(0).sum())
-    clusters = KMeans(max(1, min(_RBF_LANDMARKS, len(standard) // 8)), n_init=1, max_iter=20, random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # Repeated rows do no harm.
-        landmarks = clusters.fit(standard @ projection).cluster_centers_
+    points = np.unique((standard @ projection).round(5), axis=0)
+    count = max(1, min(_RBF_LANDMARKS, len(points) // 8))
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # A cluster that empties does no harm.
+        landmarks = kmeans2(points, count, iter=20, minit="points", rng=seed)[0]
     values, vectors = np.linalg.eigh(_rbf(landmarks.astype(np.float64), landmarks.astype(np.float64)))
     whitening = vectors[:, values > 1e-4] * _RBF_WEIGHT / np.sqrt(values[values > 1e-4])
     return replace(regressor, projection=projection, landmarks=landmarks), whitening.astype(np.float32)
 
 
 def _best_penalty(
-    gram: Floats, targets: Floats, method: str, penalties: Sequence[float], seed: int
+    gram: Floats, targets: Floats, method: str, penalties: Sequence[float], folds: Indices
 ) -> tuple[float, Floats]:
-    from sklearn.model_selection import KFold
-
-    predictions = np.empty((len(penalties), len(targets)))
-    for fit, left_out in KFold(min(_FOLDS, len(targets)), shuffle=True, random_state=seed).split(targets):
+    predictions = np.zeros((len(penalties), len(targets)))
+    for left_out in (folds == fold for fold in np.unique(folds)):
+        if not (fit := ~left_out).any():
+            continue
         within, across = gram[np.ix_(fit, fit)], gram[np.ix_(left_out, fit)]
         for at, penalty in enumerate(penalties):
             dual, bias = _solve_dual(within, targets[fit], method, penalty)
@@ -184,11 +198,10 @@ def _best_penalty(
 
 
 def _solve_dual(gram: Floats, targets: Floats, method: str, penalty: float) -> tuple[Floats, float]:
-    from sklearn.kernel_ridge import KernelRidge
+    if method != "svr":
+        return _solve_damped(gram, targets, penalty), 0.0
     from sklearn.svm import NuSVR
 
-    if method != "svr":
-        return KernelRidge(penalty, kernel="precomputed").fit(gram, targets).dual_coef_, 0.0
     machine = NuSVR(nu=NU, C=1 / penalty, kernel="precomputed").fit(gram, targets)
     dual = np.zeros(len(targets))
     dual[machine.support_] = machine.dual_coef_[0]
@@ -196,14 +209,17 @@ def _solve_dual(gram: Floats, targets: Floats, method: str, penalty: float) -> t
 
 
 def _solve_primal(design: Floats, targets: Floats, method: str, penalty: float, seed: int) -> tuple[Floats, float]:
-    from sklearn.linear_model import Ridge, SGDRegressor
-
-    values = targets.astype(np.float32)
-    model = Ridge(penalty if method != "svr" else 1.0, fit_intercept=False, copy_X=False).fit(design, values)
+    values, damping = targets.astype(np.float32), penalty if method != "svr" else 1.0
+    if len(design) >= design.shape[1]:
+        weights = _solve_damped(design.T @ design, values @ design, damping).astype(np.float32)
+    else:
+        weights = _solve_damped(design @ design.T, values, damping).astype(np.float32) @ design
     if method != "svr":
-        return model.coef_, 0.0
+        return weights, 0.0
+    from sklearn.linear_model import SGDRegressor
+
     # ν is the share of rows outside the tube, so the ridge fit's errors say how wide the tube is.
-    tube = float(np.quantile(np.abs(model.predict(design) - values), 1 - NU))
+    tube = float(np.quantile(np.abs(design @ weights - values), 1 - NU))
     machine = SGDRegressor(
         "epsilon_insensitive",
         epsilon=tube,
@@ -213,5 +229,13 @@ def _solve_primal(design: Floats, targets: Floats, method: str, penalty: float, 
         max_iter=15,
         tol=None,
         random_state=seed,
-    ).fit(design, values, coef_init=model.coef_)
+    ).fit(design, values, coef_init=weights)
     return machine.coef_, float(machine.intercept_[0])
+
+
+def _solve_damped(products: Floats, targets: Floats, penalty: float) -> Floats:
+    from scipy import linalg
+
+    damped = np.array(products, np.float64)
+    damped[np.diag_indices_from(damped)] += penalty
+    return np.asarray(linalg.cho_solve(linalg.cho_factor(damped.T, overwrite_a=True), targets))

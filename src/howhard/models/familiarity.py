@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from PIL import Image
 
-from howhard.core.regression import unit_rows
-from howhard.core.statistics import Floats
+from howhard.core.dealing import deal_folds
+from howhard.core.regression import principal_axes, unit_rows
+from howhard.core.statistics import Floats, Indices
 
 _FAMILIAR_SHARE = 0.992
 _MAX_COMPONENTS = 96
@@ -41,15 +42,14 @@ class Familiarity:
         return bool(self.distance(features[None])[0] > margin * self.threshold[0])
 
 
-def fit_familiarity(features: Floats, seed: int = 0) -> Familiarity:
-    from sklearn.utils.extmath import randomized_svd
-
-    # The threshold comes from rows that the components never saw, as new images will be.
+def fit_familiarity(features: Floats, seed: int = 0, groups: Indices | None = None) -> Familiarity:
+    """The threshold comes from rows, and `groups` of copies, that the components never saw, as new images will be."""
     order = np.random.default_rng(seed).permutation(len(features))[:10_000]
-    fit, check = unit_rows(features[order[::2]]), features[order[1::2]]
+    is_held_out = deal_folds(order if groups is None else groups[order], 2, seed) == 1
+    fit, check = unit_rows(features[order[~is_held_out]]), features[order[is_held_out]]
     centre, spread = fit.mean(0), fit.std(0)
     scale = 1 / (spread + 0.1 * np.median(spread) + 1e-9)
     count = min(_MAX_COMPONENTS, max(1, len(fit) // 8))
-    components = randomized_svd((fit - centre) * scale, count, random_state=seed)[2].T
+    components = principal_axes((fit - centre) * scale, count, seed)
     familiarity = Familiarity(centre, scale, components, np.zeros(1))
     return replace(familiarity, threshold=np.quantile(familiarity.distance(check), [_FAMILIAR_SHARE], method="higher"))

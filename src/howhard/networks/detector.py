@@ -1,6 +1,7 @@
 """Features from what a DETR-style detector finds."""
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,12 +41,19 @@ class Detector(TorchNetwork):
         self._classes = [labels[name] for name in _SEARCHED_CLASSES] if knows_them else sorted(labels.values())
 
     def run(self, pixels: Tensor) -> dict[str, Tensor]:
+        return self.describe(*self.detect(pixels))
+
+    def detect(self, pixels: Tensor) -> tuple[Any, Tensor]:
+        """The model's own output, and each query's confidence in each searched class."""
         # Box coordinates need full precision, so only the matrix products are reduced.
         with torch.autocast("cpu", torch.bfloat16, enabled=self.precision == torch.bfloat16):
             output = self._model(pixels)
-        logits, queries = output.logits.float(), output.last_hidden_state.float()
+        logits = output.logits.float()
         has_background_class = logits.shape[-1] > self._label_count
-        confidence = (logits.softmax(-1) if has_background_class else logits.sigmoid())[..., self._classes]
+        return output, (logits.softmax(-1) if has_background_class else logits.sigmoid())[..., self._classes]
+
+    def describe(self, output: Any, confidence: Tensor) -> dict[str, Tensor]:
+        queries = output.last_hidden_state.float()
         found = zip((confidence**2).cpu().numpy(), output.pred_boxes.float().cpu().numpy(), strict=True)
         scene, classes = zip(*(describe_objects(*objects) for objects in found), strict=True)
         weight = confidence.sum(-1, keepdim=True) ** 2
