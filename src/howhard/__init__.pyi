@@ -11,6 +11,7 @@ from .data.sources.refs import ImageRef as ImageRef
 from .data.tables.scores import Join as Join
 from .data.tables.scores import ScoreTable as ScoreTable
 from .data.tables.scores import read_scores as read_scores
+from .document.document import Document as Document
 from .document.writer import write_report as write_report
 from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate
@@ -27,3 +28,5 @@ from .selection.selection import select as select
 from .self_training.self_training import self_train as self_train
 from .training.folds import out_of_fold as out_of_fold
 from .training.trainer import train as train
+from .viewer.viewing import Viewer as Viewer
+from .viewer.viewing import view as view

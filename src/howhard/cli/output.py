@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from howhard.data.tables.scores import ScoreTable
     from howhard.document.document import Outcome
     from howhard.document.writer import Documented
+    from howhard.viewer.viewing import Viewer
 
 FAILED = 1
 WRONG_USAGE = 2
@@ -32,20 +33,24 @@ said: set[str] = set()
 
 
 def finish(
-    result: "Outcome",
+    result: "Outcome | ScoreTable",
     *,
     output: Path | None = None,
     report: Path | None = None,
     as_json: bool = False,
     overwrite: bool = False,
+    show: Callable[[Any], None] | None = None,
 ) -> None:
-    """How every command ends. Files are written first, so a pipe that closes early cannot cost them."""
+    """How every command ends. Files are written first, so a pipe that closes early cannot cost them.
+
+    `show` prints the result in place of its document's text.
+    """
     say(*result.notes)
     if output:
         result.write(output, overwrite=overwrite)
         say(f"Output: {output}")
     save_report(result, report, overwrite)
-    (print_json if as_json else print_text)(result)
+    (print_json if as_json else show or print_text)(result)
     if result.failed:
         raise typer.Exit(SOME_INPUTS_FAILED)
 
@@ -68,7 +73,7 @@ def print_text(result: "Documented") -> None:
     print_document(result.document(), sys.stdout, as_options)
 
 
-def print_json(result: "Result | ScoreTable") -> None:
+def print_json(result: "Result | ScoreTable | Viewer") -> None:
     typer.echo(json.dumps(result.to_dict(), indent=2))
 
 

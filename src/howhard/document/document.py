@@ -11,6 +11,7 @@ from howhard.core.files import StrPath
 from howhard.core.results import Result
 from howhard.document.blocks import Blocks
 from howhard.document.markdown import markdown
+from howhard.document.privacy import shareable
 from howhard.document.terminal import print_document
 
 
@@ -44,7 +45,11 @@ class Document:
 
     @property
     def inputs(self) -> dict[str, str]:
-        return {role: str(name) for role, name in self.made_from.items() if name is not None}
+        return {role: shareable(str(name)) for role, name in self.made_from.items() if name is not None}
+
+    def document(self) -> "Document":
+        """Itself, so that `write_report` takes a document as it takes a result."""
+        return self
 
     def to_text(self) -> str:
         """What the command prints."""

@@ -3,62 +3,100 @@
 import base64
 import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from importlib import metadata, resources
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from importlib import metadata
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from howhard.document.blocks import Blocks, Figures, Gallery, Notes, Section, Table, Text, present
+from howhard.document.blocks import Block, Blocks, Figures, Gallery, Notes, Section, Table, Text, present
 from howhard.document.drawing import draw_chart, draw_dots
+from howhard.document.explorer import drawing as explorer
+from howhard.document.explorer.block import Explorer
 from howhard.document.gallery import draw_gallery
-from howhard.document.markup import Content, joined, tag
+from howhard.document.markup import Content, asset, data_uri, joined, tag
 from howhard.document.plots import Chart, Dots
 
 if TYPE_CHECKING:
     from howhard.document.document import Document
 
+Explore = Callable[[Explorer], Content]
+
 _ROWS_UNFOLDED = 25
+_ROWS_AT_EACH_END = 10
 _LONGEST_UNBROKEN = 24
+_ICON = (
+    b'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><path fill="#3aa7c9" d="M1 10h4v5H1z"/>'
+    b'<path fill="#b3a2e0" d="M6 6h4v9H6z"/><path fill="#f2703c" d="M11 1h4v14h-4z"/></svg>'
+)
 _CREDIT = "Ionescu et al., “How hard can it be? Estimating the difficulty of visual search in an image”, CVPR 2016"
 
 
-def asset(name: str, package: str = "howhard.document") -> Markup:
-    return Markup(resources.files(package).joinpath("assets", name).read_text(encoding="utf-8"))
-
-
-def page(document: "Document") -> str:
-    return shell(document.title, _body(document), script=asset("tables.js"))
+def page(document: "Document", explore: Explore | None = None) -> str:
+    """With `explore`, the page is one that a server hands out, and may ask that server for more."""
+    body = _body(document, explore or _explorer_on_page)
+    return _shell(document.title, body, explores=_has_explorer(document.blocks), served=explore is not None)
 
 
 def fragment(document: "Document") -> str:
     """For a notebook. The styles reach nothing outside it."""
-    return str(tag("style", asset("page.css")) + tag("div.howhard.embedded", _body(document)))
+    style = tag("style", asset(__package__, "page.css"))
+    return _writable(style + tag("div.howhard.embedded", _body(document, _explorer_in_frame)))
 
 
-def shell(title: str, body: Content, *, script: Markup, style: Content = None, served: bool = False) -> str:
-    """The browser is told to run only `script`, and to fetch nothing but from the server that `served` the page."""
+def _shell(title: str, body: Content, *, explores: bool, served: bool = False) -> str:
+    """The browser is told to run only our script, and to fetch nothing but from the server that `served` the page."""
+    script, style = asset(__package__, "tables.js"), asset(__package__, "page.css")
+    if explores:
+        script, style = script + explorer.script(), style + explorer.style()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    own = " 'self' blob:; connect-src 'self'" if served else ""
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'; img-src data:{own}"
+    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'; img-src data:"
     head = [
         tag("meta", charset="utf-8"),
         tag("meta", name="generator", content="howhard"),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy + "; connect-src 'self'" * served),
         tag("title", f"{title} · howhard"),
-        tag("style", asset("page.css"), style),
+        tag("link", rel="icon", href=data_uri(_ICON, "image/svg+xml")),
+        tag("style", style),
     ]
     html = tag("html", tag("head", head), tag("body.howhard", body, tag("script", script)), lang="en")
-    # A name that was not UTF-8 on disk holds surrogates, which cannot be written.
-    return f"<!doctype html>\n{html}\n".encode(errors="replace").decode()
+    return _writable(f"<!doctype html>\n{html}\n")
 
 
-def header(title: str, lead: str) -> Markup:
-    return tag("header", tag("p.brand", "howhard"), tag("h1", title), tag("p.lead", lead) if lead else None)
+def _writable(html: str) -> str:
+    """A name that was not UTF-8 on disk holds surrogates."""
+    return html.encode(errors="replace").decode()
 
 
-def footer(made_from: Mapping[str, str]) -> Markup:
+def _has_explorer(blocks: Blocks) -> bool:
+    return any(_has_explorer(b.blocks) if isinstance(b, Section) else isinstance(b, Explorer) for b in blocks)
+
+
+def _explorer_on_page(block: Explorer) -> Content:
+    return [explorer.draw_embedded(block, explorer.PAGE), tag("noscript", _table(block.ends(_ROWS_AT_EACH_END)))]
+
+
+def _explorer_in_frame(block: Explorer) -> Content:
+    """The frame keeps a notebook's shortcuts away. One that is not trusted drops it, and so there is a table too."""
+    inner = _shell("Images", tag("main.framed", explorer.draw_embedded(block, explorer.NOTEBOOK)), explores=True)
+    rights = {"sandbox": "allow-scripts allow-downloads", "allow": "clipboard-write *"}
+    return [
+        tag("iframe", srcdoc=inner, title="Images", **rights),
+        tag("details", tag("summary", "The hardest and the easiest, as a table"), _table(block.ends(5))),
+    ]
+
+
+def _body(document: "Document", explore: Explore) -> Markup:
+    blocks = list(present([*document.blocks, Section("Notes", [Notes(document.notes)])]))
+    lead = tag("p.lead", document.lead) if document.lead else None
+    headlines = [blocks.pop(0)] if blocks and isinstance(blocks[0], Figures) else []
+    header = tag("header", tag("p.brand", "howhard"), tag("h1", document.title), lead)
+    opening = tag("div.opening", header, _draw(headlines, explore))
+    return tag("main", opening, _draw(blocks, explore), _footer(document.inputs))
+
+
+def _footer(made_from: Mapping[str, str]) -> Markup:
     inputs = [[tag("dt", role), tag("dd", tag("bdi", name))] for role, name in made_from.items()]
     return tag(
         "footer",
@@ -67,30 +105,34 @@ def footer(made_from: Mapping[str, str]) -> Markup:
     )
 
 
-def _body(document: "Document") -> Markup:
-    content = draw_blocks([*document.blocks, Section("Notes", [Notes(document.notes)])])
-    return tag("main", header(document.title, document.lead), content, footer(document.inputs))
-
-
-def draw_blocks(blocks: Blocks, level: int = 2) -> Iterator[Content]:
-    for block in present(blocks):
+def _draw(blocks: Blocks, explore: Explore, level: int = 2) -> Iterator[Content]:
+    for block in blocks:
         match block:
             case Section():
-                yield tag("section", tag(f"h{min(level, 6)}", block.title), draw_blocks(block.blocks, level + 1))
-            case Text():
-                yield tag({"plain": "p", "quote": "blockquote", "code": "pre"}[block.style], block.text)
-            case Notes():
-                yield tag("ul.notes", (tag("li", sentence) for sentence in block.sentences))
-            case Figures():
-                yield tag("dl.tiles", (_tile(label, value) for label, value in block.pairs))
-            case Table():
-                yield _table(block)
-            case Chart():
-                yield draw_chart(block)
-            case Dots() if block.rows:
-                yield draw_dots(block)
-            case Gallery():
-                yield draw_gallery(block)
+                yield tag("section", tag(f"h{min(level, 6)}", block.title), _draw(block.blocks, explore, level + 1))
+            case Explorer():
+                yield explore(block)
+            case _:
+                yield _draw_plain(block)
+
+
+def _draw_plain(block: Block | None) -> Content:
+    match block:
+        case Text():
+            return tag({"plain": "p", "quote": "blockquote", "code": "pre"}[block.style], block.text)
+        case Notes():
+            return tag("ul.notes", (tag("li", sentence) for sentence in block.sentences))
+        case Figures():
+            return tag("dl.tiles", (_tile(label, value) for label, value in block.pairs))
+        case Table():
+            return _table(block)
+        case Chart():
+            return draw_chart(block)
+        case Dots() if block.rows:
+            return draw_dots(block)
+        case Gallery():
+            return draw_gallery(block)
+    return None
 
 
 def _tile(label: str, value: str) -> Markup:

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from howhard.document.blocks import Blocks, Figures, Gallery, Notes, Section, Table, Text, present
+from howhard.document.explorer.block import Explorer
 from howhard.document.plots import Plot
+from howhard.document.privacy import shareable
 from howhard.document.terminal import inert
 
 if TYPE_CHECKING:
     from howhard.document.document import Document
 
+_IMAGES_AT_EACH_END = 20
 # Brackets are safe while they cannot become a link, and an underscore is safe inside a word.
 _SPECIAL = re.compile(r"[\\`*<>|~$&]|\](?=[(:\[])|(?<![^\W_])_|_(?![^\W_])|^[#+=-](?![\d.])|(?<=^\d)[.)](?= )")
 
@@ -41,10 +44,16 @@ def _paragraphs(blocks: Blocks, level: int) -> Iterator[str]:
                 rule = ["---:" if block.is_numeric(column) else "---" for column in range(len(block.header))]
                 rows = [map(_literal, block.header), rule, *(map(_literal, row) for row in block.rows)]
                 yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
+            case Explorer():
+                yield from _paragraphs(list(present([block.ends(_IMAGES_AT_EACH_END)])), level)
             case Gallery():
-                yield _bullets(" · ".join(filter(None, (c.name, c.headline, c.caption))) for c in block.cards)
-                if (block.total or 0) > len(block.cards):
-                    yield f"Showing {len(block.cards):,} of {block.total:,}."
+                yield from _gallery(block)
+
+
+def _gallery(gallery: Gallery) -> Iterator[str]:
+    yield _bullets(" · ".join(filter(None, (card.name, card.headline, card.caption))) for card in gallery.cards)
+    if (gallery.total or 0) > len(gallery.cards):
+        yield f"Showing {len(gallery.cards):,} of {gallery.total:,}."
 
 
 def _bullets(items: Iterable[str]) -> str:
@@ -52,4 +61,4 @@ def _bullets(items: Iterable[str]) -> str:
 
 
 def _literal(text: str) -> str:
-    return _SPECIAL.sub(r"\\\g<0>", inert(" ".join(text.split())))
+    return _SPECIAL.sub(r"\\\g<0>", inert(shareable(" ".join(text.split()))))

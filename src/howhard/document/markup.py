@@ -2,12 +2,15 @@
 
 import base64
 from collections.abc import Iterable
+from importlib import resources
 
 from markupsafe import Markup, escape
 
+from howhard.document.privacy import shareable
+
 Content = str | Iterable["Content"] | None
 
-_VOID = {"img", "meta"}
+_VOID = {"img", "link", "meta"}
 
 
 def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
@@ -19,13 +22,19 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
 
 
 def joined(content: Content) -> Markup:
-    return escape(content) if isinstance(content, str) else Markup().join(map(joined, content or ()))
+    if isinstance(content, str):
+        return content if isinstance(content, Markup) else escape(shareable(content))
+    return Markup().join(map(joined, content or ()))
 
 
 def legend(entries: Iterable[tuple[str, str]]) -> Markup | None:
     """Each entry is a swatch's classes and its meaning."""
     items = [tag("li", tag(f"i.{look}"), tag("bdi", meaning)) for look, meaning in entries]
     return tag("ul.legend", items) if items else None
+
+
+def asset(package: str, name: str) -> Markup:
+    return Markup(resources.files(package).joinpath("assets", name).read_text(encoding="utf-8"))
 
 
 def data_uri(content: bytes, media_type: str) -> str:

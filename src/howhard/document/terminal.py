@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, TextIO
 
 from howhard.document.blocks import Block, Blocks, Figures, Gallery, Notes, Section, Table, Text, present
+from howhard.document.explorer.block import Explorer
 from howhard.document.plots import Plot
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from howhard.document.document import Document
 
 _ROWS_AT_EACH_END = 25
+_IMAGES_AT_EACH_END = 5
 _PIPE_WIDTH = 160
 # Control characters, those that reverse the text after them, and the surrogates of a name that is not UTF-8.
 _STEERING = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -72,6 +74,9 @@ def _parts(blocks: Blocks, encoding: str, reword: Callable[[str], str]) -> Itera
                 yield _table(Table(("", ""), block.pairs), encoding)
             case Table():
                 yield _table(block, encoding)
+            case Explorer():
+                yield from _parts(list(present([block.ends(_IMAGES_AT_EACH_END)])), encoding, reword)
+                continue
         yield ""
 
 

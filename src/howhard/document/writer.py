@@ -15,7 +15,6 @@ _REPORT = Kind("a report", starts_with(" · howhard</title>".encode()))
 
 # Results that have no document yet.
 _PAGES = {
-    "ScoreTable": "scoring.report",
     "StudyScores": "study.grading.report",
     "Slices": "comparison.slices_report",
     "Routing": "comparison.routing_report",

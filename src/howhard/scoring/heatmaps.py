@@ -14,6 +14,7 @@ _MAX_SIDE = 512
 _LEVELS = np.linspace(0, 1, 256)
 # Cold regions are dimmed, and hot ones glow from red to yellow.
 _STOPS = {0.0: (10, 15, 45, 130), 0.35: (90, 25, 110, 95), 0.7: (235, 70, 35, 115), 1.0: (255, 230, 70, 150)}
+KEY_COLOURS = tuple(f"rgb({red} {green} {blue}) {at:.0%}" for at, (red, green, blue, _) in _STOPS.items())
 _RAMP = np.array([np.interp(_LEVELS, list(_STOPS), channel) for channel in zip(*_STOPS.values(), strict=True)])
 _PALETTE = _RAMP.T.astype(np.uint8).tobytes()
 
@@ -29,14 +30,18 @@ def write_heatmap(picture: Image.Image, heat: Floats, image: str, folder: Path) 
 
 
 def overlay(picture: Image.Image, heat: Floats) -> Image.Image:
-    """Colours are relative: each picture's hottest region is yellow."""
     canvas = picture.copy()
     canvas.thumbnail((_MAX_SIDE, _MAX_SIDE), Image.Resampling.BILINEAR)
     canvas.info.clear()
+    layer = glow(heat, canvas.size)
+    canvas.paste(layer, mask=layer)
+    return canvas
+
+
+def glow(heat: Floats, size: tuple[int, int]) -> Image.Image:
+    """A see-through layer. Colours are relative: each picture's hottest region is yellow."""
     cold = np.quantile(heat, 0.25)
     levels = ((heat - cold) / (heat.max() - cold + 1e-12)).clip(0) * 255
-    glow = Image.fromarray(levels.astype(np.uint8)).resize(canvas.size, Image.Resampling.BILINEAR)
-    glow.putpalette(_PALETTE, "RGBA")
-    glow = glow.convert("RGBA")
-    canvas.paste(glow, mask=glow)
-    return canvas
+    layer = Image.fromarray(levels.astype(np.uint8)).resize(size, Image.Resampling.BILINEAR)
+    layer.putpalette(_PALETTE, "RGBA")
+    return layer.convert("RGBA")

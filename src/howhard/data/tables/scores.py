@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,9 @@ from howhard.data.tables.json_text import typed_column
 from howhard.data.tables.names import Listed, Names, as_series
 from howhard.data.tables.outputs import HUMAN_SCORES, OTHER_SCORES, PREDICTED_SCORES, save_table
 from howhard.data.tables.reader import Columns, Frame, is_frame, read_table
+
+if TYPE_CHECKING:
+    from howhard.document.document import Document
 
 FORMAT_METADATA = {"howhard.score_table": "1"}
 # An id may be a mere row number, so a column that names the file comes first.
@@ -129,6 +132,15 @@ class ScoreTable:
 
     def __repr__(self) -> str:
         return repr(self.frame)
+
+    def document(self) -> "Document":
+        """The table as a page to explore, which `write_report` saves and a notebook shows."""
+        from howhard.scoring.report import document
+
+        return document(self)
+
+    def _repr_html_(self) -> str:
+        return self.document()._repr_html_()
 
     @property
     def reading_notes(self) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""The score page, served on loopback for a table of any size."""
