@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 
 _ARGUMENT = re.compile(r"`([a-z][a-z0-9_]*)=([^`\n]*)`")
-_OPTIONS_NAMED_OTHERWISE: dict[str, str] = {}
+_OPTIONS_NAMED_OTHERWISE: dict[str, str] = {"backbones": "backbone"}
 
 
 class HowhardError(Exception):

@@ -1,9 +1,14 @@
+import os
+import sys
+
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from howhard import HowhardError, ScoreTable, read_scores
+from howhard.core.file_names import file_path
+from howhard.data.tables.reader import read_whole_table
 
 CLEAN = "image,score\n000123,3.5\n2008_000008,2.25\ncafé noir.jpg,4\n"
 ROWS = [("000123", 3.5), ("2008_000008", 2.25), ("café noir.jpg", 4.0)]
@@ -82,6 +87,8 @@ def test_a_bad_table_is_refused_by_name_and_cause(tmp_path, content, message):
         ("image,score\na,−1.5\nb,NA\n", [-1.5, None]),
         ("a,\nb,2\n", [None, 2]),
         ("a,NaN\nb,2\n", [None, 2]),
+        ('{"image": ["a", "b"], "score": [null, 2]}', [None, 2]),
+        ('{"image": {"0": "a", "1": "b"}, "score": {"1": 2}}', [None, 2]),
         ("a.jpg 3.5\nb.jpg 2\n", [3.5, 2]),
         ("image;score\na;12,5 %\nb;0,5\n", [0.125, 0.5]),
         ("group,image,score\nlow,a,1\naverage,b,2\n", [1, 2]),
@@ -130,3 +137,68 @@ def test_a_formula_stays_text_in_a_spreadsheet(tmp_path):
 def test_the_published_scores_lose_no_row(data):
     table = read_scores(data / "vsd/VSD_dataset.csv")
     assert (len(table), table.frame["image"].n_unique(), table.frame["score"].null_count()) == (11540, 11540, 0)
+
+
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [("mean,7", True), ("Total,2", True), ("sum,1.7", True), ("Mean,1.67", False), ("Total,5\nMean,1.7", False)],
+)
+def test_a_last_row_is_a_total_only_if_its_numbers_add_up(tmp_path, last, kept):
+    table = read(tmp_path, f"image,score\na,1\nb,2\nc,2\n{last}\n")
+    assert (len(table), len(table.notes)) == ((4, 0) if kept else (3, 1))
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("image,MOS\na.jpg,3.5\nb.jpg,2\n", {"score_column": "mos"}),
+        ("n,photo,MOS\n1,a.jpg,3.5\n2,b.jpg,2\n", {"image_column": "2", "score_column": "3"}),
+        ("1,a.jpg,3.5\n2,b.jpg,2\n", {"image_column": "2", "score_column": "3"}),
+        ("1  a.jpg 3.5 \n2  b.jpg 2 \n", {"image_column": "2", "score_column": "3"}),
+        ("image,score+,score-\na.jpg,0,3.5\nb.jpg,0,2\n", {"score_column": "score-"}),
+    ],
+)
+def test_columns_can_be_named_or_numbered(tmp_path, content, columns):
+    (tmp_path / "t.csv").write_text(content)
+    table = read_scores(tmp_path / "t.csv", **columns)
+    assert table.frame.select("image", "score").rows() == [("a.jpg", 3.5), ("b.jpg", 2)]
+
+
+def test_a_column_that_gives_up_its_name_is_kept():
+    table = read_scores(pl.DataFrame({"image": ["a"], "score": [1], "MOS": [2]}), score_column="MOS")
+    assert table[0] == {"image": "a", "score (2)": 1, "score": 2}
+
+
+def test_frames_are_score_tables():
+    import pandas as pd
+
+    columns = {"filename": ["000123", "b.jpg"], "score": [3.5, None], "camera": ["x", None]}
+    frame = pd.DataFrame(columns)
+    for source in (frame, frame.convert_dtypes(), frame.set_index("filename"), pl.LazyFrame(columns)):
+        rows = read_scores(source).frame.select("image", "score", "camera").rows()
+        assert rows == [("000123", 3.5, "x"), ("b.jpg", None, None)]
+
+
+@pytest.mark.parametrize("ending", [".csv", ".jsonl", ".parquet"])
+def test_other_columns_and_their_headers_survive_a_round_trip(tmp_path, ending):
+    frame = pl.DataFrame({"image": ["a"], "score": [1.0], "=1+1": ["=2"], "fingerprint": ["001e10"]})
+    read_scores(frame).write(path := tmp_path / f"t{ending}")
+    assert read_scores(path).frame.equals(frame)
+    assert ending != ".csv" or path.read_text() == "image,score,'=1+1,fingerprint\na,1.0,'=2,001e10\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
+@pytest.mark.parametrize("ending", [".csv", ".jsonl", ".parquet"])
+def test_a_name_that_is_not_utf8_leads_back_to_its_file(tmp_path, ending):
+    (file := tmp_path / os.fsdecode(b"caf\xe9.jpg")).touch()
+    read_scores({file: 1}).write(path := tmp_path / f"t{ending}")
+    table = read_scores(path)
+    assert (file_path(table.images[0]), table.join([file]).matched_by) == (str(file), {"name": 1})
+
+
+def test_a_whole_table_keeps_every_column_with_or_without_a_header(tmp_path):
+    (path := tmp_path / "log.txt").write_text("Log\nrt,,rt\n1,2,3\nmean,2,3\n")
+    table = read_whole_table(path, lambda row: "rt" in row)
+    assert (table.frame.columns, table.lines.to_list()) == (["rt", "2", "rt (2)"], [3, 4])
+    path.write_text("a.jpg 1 512\nb.jpg 0 730\n")
+    assert read_whole_table(path, lambda row: False).frame.to_dict(as_series=False)["3"] == ["512", "730"]

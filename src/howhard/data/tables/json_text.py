@@ -1,7 +1,9 @@
 """JSON as programs write it, and its records as a frame."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 import msgspec
 import polars as pl
@@ -26,6 +28,18 @@ def json_records(text: str) -> list[dict[str, object]]:
     """Each object, whether they stand in a list or one on each line."""
     values = msgspec.json.Decoder(dict[str, object] | list[dict[str, object]]).decode_lines(nan_as_null(text))
     return [record for value in values for record in (value if isinstance(value, list) else [value])]
+
+
+def json_frame(source: object, text: str) -> pl.DataFrame:
+    """From records, or from one object of columns, as `--json` and pandas write a table."""
+    records = json_records(text)
+    if len(records) == 1 and all(isinstance(cells, list | dict) for cells in records[0].values()):
+        rows: dict[object, dict[str, object]] = defaultdict(dict)
+        for name, cells in records[0].items():
+            for row, cell in cells.items() if isinstance(cells, dict) else enumerate(cast("list[object]", cells)):
+                rows[row][name] = cell
+        records = list(rows.values())
+    return records_frame(source, records)
 
 
 def records_frame(source: object, records: Sequence[Mapping[str, object]]) -> pl.DataFrame:

@@ -19,7 +19,7 @@ from howhard.data.tables import workbook
 from howhard.data.tables.cells import Table, column_key
 from howhard.data.tables.columns import Columns, MissingColumnError, distinct_names
 from howhard.data.tables.delimited import Layout, any_layout, find_layout, read_cells
-from howhard.data.tables.json_text import json_records, records_frame, typed_column
+from howhard.data.tables.json_text import json_frame, records_frame, typed_column
 from howhard.data.tables.totals import without_totals
 
 __all__ = ["Columns", "Frame", "is_frame", "read_table", "read_whole_table", "records_table"]
@@ -78,7 +78,7 @@ def _read(
         if not text or text.isspace():
             raise HowhardError(f"{source} is empty.")
         if Path(source).suffix.lower() in {".json", ".jsonl", ".ndjson"} or text.startswith(('{"', '[{"')):
-            return from_frame(name, records_frame(name, json_records(text)))
+            return from_frame(name, json_frame(name, text))
         return from_text(name, text, separators)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, msgspec.DecodeError, RecursionError) as error:
         raise HowhardError(f"{source} is not a readable table: {str(error).partition(chr(10))[0]}") from error

@@ -8,7 +8,8 @@ import polars as pl
 from howhard.core.errors import HowhardError
 from howhard.data.tables.cells import Table, column_key
 
-_LABELS = {"total", "grandtotal", "sum", "mean", "average"}
+_MEANS = {"mean", "average"}
+_LABELS = {"total", "grandtotal", "sum", *_MEANS}
 _MOST_ROWS = 3
 
 
@@ -41,16 +42,16 @@ def _sums_up(table: Table, row: int, rows_above: int, name_column: str) -> bool:
     except HowhardError:
         return False
     return all(
-        _is_total(numbers[row], cells[column], numbers[:rows_above])
+        _is_total(numbers[row], cells[column], numbers[:rows_above], column_key(name) in _MEANS)
         for column, numbers in zip(filled, columns, strict=True)
     )
 
 
-def _is_total(value: float | None, written: str, above: pl.Series) -> bool:
+def _is_total(value: float | None, written: str, above: pl.Series, is_mean: bool) -> bool:
     if value is None:
         return True
     decimals = re.search(r"[.,](\d+)$", written)
-    total, count = float(above.sum()), above.count()
+    total = float(above.sum()) / (max(above.count(), 1) if is_mean else 1)
     # Whole numbers are taken as exact: rounded means would match far too many ordinary scores.
     rounding = (0.51 * 10.0 ** -len(decimals[1]) if decimals else 0) + 1e-9 * abs(total)
-    return any(abs(value - figure) <= rounding for figure in (total, total / max(count, 1)))
+    return abs(value - total) <= rounding
