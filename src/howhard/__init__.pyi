@@ -1,5 +1,8 @@
 from . import study as study
 from .analysis.analyzer import analyze as analyze
+from .analysis.classes import ClassScore as ClassScore
+from .analysis.measures import Measure as Measure
+from .analysis.result import Analysis as Analysis
 from .comparison.router import Router as Router
 from .comparison.routing import route as route
 from .comparison.slicing import slice_metrics as slice_metrics

@@ -21,7 +21,7 @@ class Parsed(HTMLParser):
         self.feed(html)
 
     def handle_starttag(self, tag, attributes):
-        self.tags += [] if tag in ("wbr", "span") else [(tag, [name for name, _ in attributes])]
+        self.tags += [] if tag in ("wbr", "span") else [(tag, {name for name, _ in attributes} - {"class"})]
 
     def handle_data(self, data):
         self.text += data

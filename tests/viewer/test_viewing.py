@@ -117,7 +117,7 @@ def test_the_command_can_write_the_page_instead(run, photos, tmp_path):
     (tmp_path / "scores.csv").write_text("file;MOS\nrocket;3,5\n")
     arguments = "view", tmp_path / "scores.csv", "--score-column", "MOS", "--images", photos
     assert run(*arguments, "--report", tmp_path / "page.html").status == 0
-    assert (tmp_path / "page.html").read_text(encoding="utf-8").count("data:image/webp") == 1
+    assert (tmp_path / "page.html").read_text(encoding="utf-8").count("data:image/jpeg") == 1
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")

@@ -35,13 +35,33 @@ def analyze(
 ) -> Analysis:
     """Correlate scores with what the annotations and the pixels say.
 
-    Combinations are fitted on the `train` rows of `split` (a table of `image,split`) and measured on its
-    `val` rows; without one, a seeded quarter is held out. `class_ap` gives a model's average precision for
-    each class. `file_sizes` (`image,bytes`) stands in for the sizes of files that were saved again.
+    Args:
+        dataset: Annotated images, in any format that `read_dataset` takes.
+        scores: A score table, human or predicted.
+        images: The folder of images, if it is not found without help.
+        subset: One of the dataset's own subsets, such as `val`.
+        baselines: Also measure the pixels, which reads every image and needs the `analyze` extra.
+        class_ap: A model's average precision for each class, as a table of `class,ap` or a mapping.
+        split: A table of `image,split`. Combinations are fitted on its `train` rows and measured on its `val` rows.
+            By default a quarter is held out.
+        file_sizes: A table of `image,bytes`, with the original sizes of files that were saved again.
+        seed: For the held-out quarter and the random baseline.
+        workers: Images to measure at once.
+        progress: Called with the stage, the number done and the total.
+
+    Returns:
+        Kendall's τ between the score and each property and baseline, and each class's mean score.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("labels.csv").write_text("image,label\\na.jpg,cat\\nb.jpg,chair\\n")
+        >>> analysis = howhard.analyze("labels.csv", {"a.jpg": 2.9, "b.jpg": 3.6}, baselines=False)
+        >>> [entry.name for entry in analysis.classes]
+        ['cat', 'chair']
     """
     score_table, ap = read_scores(scores), None if class_ap is None else read_class_ap(class_ap)
     whole = read_dataset(dataset, images=images, subset=subset)
-    join = score_table.join(whole.images["image"], f"the images of {whole.source}")
+    join = score_table.join(whole.images["image"], f"the images of {whole.source}", files=whole.images["path"])
     scored = whole.take(join.scored)
     require_order(join.scores[join.scored], score_table.source)
     rows = _divide(scored, join.scores[join.scored], split, seed)
@@ -81,6 +101,7 @@ def analyze(
         join=join,
         notes=tuple(notes),
         table=table,
+        inputs=(whole.source, score_table, class_ap, split, file_sizes),
     )
 
 

@@ -48,7 +48,7 @@ def image_baselines(
     progress: Progress | None = None,
 ) -> tuple[pl.DataFrame, list[str]]:
     """A row of `image` and `BASELINES` for each image that has a readable file, and why others failed."""
-    require_extra("analyze", "Computing the baselines (--no-baselines skips them)", "cv2", "skimage")
+    require_extra("analyze", "Computing the baselines (`baselines=False` skips them)", "cv2", "skimage")
     import_module("cv2")  # Before the workers start: two threads cannot safely import it at once.
     images = dataset.images.drop_nulls("path")
     sizes = [None] * images.height if file_sizes is None else _given_sizes(file_sizes, images["image"])

@@ -30,6 +30,13 @@ _AP_COLUMNS = Columns(
 
 @dataclass(frozen=True)
 class ClassScore(Result):
+    """How hard one class is, and a model's average precision on it if that was given.
+
+    Example:
+        >>> howhard.ClassScore("cat", howhard.Estimate(3.1, 3.0, 3.2, 40)).score.value
+        3.1
+    """
+
     name: str
     score: Estimate
     """The mean over the images that hold an object of the class that is not flagged difficult."""
@@ -42,13 +49,8 @@ def class_scores(dataset: Dataset, scores: Floats, progress: Progress | None = N
     rows = held.join(dataset.images.select("image").with_row_index(), on="image")
     members = rows.group_by("label").agg(pl.col("index").sort())
     listed = track(members.iter_rows(), "Classes", members.height, progress)
-    found = (ClassScore(name, _mean(scores[positions])) for name, positions in listed)
+    found = (ClassScore(name, mean_estimate(scores[positions])) for name, positions in listed)
     return tuple(sorted(found, key=lambda entry: (entry.score.value, entry.name)))
-
-
-def _mean(scores: Floats) -> Estimate:
-    """One image gives no interval, rather than one of no width."""
-    return mean_estimate(scores) if len(scores) > 1 else Estimate(float(scores[0]), np.nan, np.nan, 1)
 
 
 def read_class_ap(source: ClassAp) -> dict[str, float]:

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from importlib.util import find_spec
 
 import numpy as np
 
+from howhard.core.errors import install_hint
 from howhard.core.regression import fit_regressor
 from howhard.core.results import Result
 from howhard.core.statistics import Estimate, Floats, Indices, mean_squared_error, tau_estimate
@@ -15,7 +17,14 @@ MIN_HELD_OUT_ROWS = 5
 
 @dataclass(frozen=True)
 class Measure(Result):
-    """A figure that does not apply is None. If there is no τ at all, `note` says why."""
+    """How well one quantity ranks images as their scores do.
+
+    A figure that does not apply is None. If there is no τ at all, `note` says why.
+
+    Example:
+        >>> howhard.Measure("occluded objects", note="Unavailable: the annotations never record it.").tau is None
+        True
+    """
 
     title: str
     tau: Estimate | None = None
@@ -87,6 +96,8 @@ def combine(title: str, features: Floats, rows: Rows, seed: int, *, all_rows: bo
     if not rows.can_fit:
         needed = f"{MIN_FIT_ROWS} images with varied scores to fit on and {MIN_HELD_OUT_ROWS} to hold out"
         return Measure(title, note=f"Unavailable: it needs {needed}.")
+    if not find_spec("sklearn"):
+        return Measure(title, note=f"Unavailable without the 'analyze' extra: {install_hint('analyze')}.")
     varies = [len(np.unique(column[~np.isnan(column)])) > 1 for column in features[rows.fit].T]
     if not any(varies):
         return Measure(title, note="Unavailable: nothing that it combines varies.")

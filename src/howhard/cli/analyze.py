@@ -6,11 +6,13 @@ import typer
 import howhard
 from howhard.cli import dataset_options, options
 from howhard.cli.output import finish, progress_bar
+from howhard.cli.table_options import Tables
 
 
 def analyze(
     dataset: dataset_options.DatasetPath,
     scores: options.ScoresFile,
+    tables: Tables,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
     baselines: Annotated[bool, typer.Option(help="Also measure the pixels, which reads every image.")] = True,
@@ -39,11 +41,14 @@ def analyze(
     Sets the scores beside the annotations (objects, their size and place, classes) and beside simple measures of the
     pixels, called baselines.
     """
-    dataset_options.check_table_output(output, dataset, scores, class_ap, split, file_sizes)
+    from howhard.analysis.result import IMAGE_VALUES
+    from howhard.data.tables.outputs import check_table_output
+
+    check_table_output(output, IMAGE_VALUES, inputs=(dataset, scores, class_ap, split, file_sizes), overwrite=overwrite)
     with progress_bar() as progress:
         result = howhard.analyze(
             dataset,
-            scores,
+            tables.read(scores),
             images=images,
             subset=subset,
             baselines=baselines,

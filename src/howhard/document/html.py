@@ -88,10 +88,16 @@ def _explorer_in_frame(block: Explorer) -> Content:
 
 
 def _body(document: "Document", explore: Explore) -> Markup:
-    blocks = list(present([*document.blocks, Section("Notes", [Notes(document.notes)])]))
+    blocks, notes = list(present(document.blocks)), Notes(document.notes)
     lead = tag("p.lead", document.lead) if document.lead else None
     headlines = [blocks.pop(0)] if blocks and isinstance(blocks[0], Figures) else []
-    header = tag("header", tag("p.brand", "howhard"), tag("h1", document.title), lead)
+    # Few would reach the end of a page that has an explorer.
+    if _has_explorer(blocks):
+        headlines += present([notes])
+    else:
+        blocks += present([Section("Notes", [notes])])
+    subject = [tag("bdi.subject", name) for name in document.inputs.values()][:1]
+    header = tag("header", tag("p.brand", "howhard ", subject), tag("h1", document.title), lead)
     opening = tag("div.opening", header, _draw(headlines, explore))
     return tag("main", opening, _draw(blocks, explore), _footer(document.inputs))
 

@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 
 from howhard.core.errors import UsageError
 from howhard.core.files import StrPath
+from howhard.core.forks import fork_safe
 from howhard.core.outputs import Kind, check_output, starts_with, writing
 from howhard.document.document import Document
 
@@ -35,6 +36,7 @@ def check_report(path: StrPath, *, inputs: Iterable[object] = (), overwrite: boo
     check_output(path, _REPORT, inputs=inputs, overwrite=overwrite)
 
 
+@fork_safe
 def write_report(result: Documented, path: StrPath, *, overwrite: bool = False) -> None:
     """Write a result's report: one page that needs no network, or Markdown.
 

@@ -43,7 +43,7 @@ def document(table: ScoreTable, *, images: StrPath | None = None, model: Model |
         "How hard are these images to search?",
         [_headlines(table, rows), explorer(table, images=images, model=model), _failures(table, rows)],
         lead=_LEAD if {name.partition("@")[0] for name in models} <= {*SHIPPED} else _LEAD_OF_OWN_MODEL,
-        notes=[*table.notes, *([f"{skipped_files(table)}."] if table.skipped else [])],
+        notes=[*table.notes, *([f"Other files: {skipped_files(table)}."] if table.skipped else [])],
         made_from={**_inputs(table), "Folder of images": images, "Model": some_of(models) or None},
         empty=table.failed == len(table),
     )
@@ -70,9 +70,11 @@ def _headlines(table: ScoreTable, rows: pl.LazyFrame) -> Figures:
     return Figures(items + [(label, f"{count:,}") for label, count in counts.items() if count], detail=True)
 
 
-def _failures(table: ScoreTable, rows: pl.LazyFrame) -> Section:
+def _failures(table: ScoreTable, rows: pl.LazyFrame) -> Section | None:
+    if not table.failed:
+        return None
     failed = rows.filter(pl.col("score").is_null()).head(_MOST_FAILURES_LISTED)
-    listed = failed.select(pl.col("image", "note").cast(pl.String).fill_null("")).collect().rows() * bool(table.failed)
+    listed = failed.select(pl.col("image", "note").cast(pl.String).fill_null("")).collect().rows()
     title = "Failed" + f": the first {len(listed):,} of {table.failed:,}" * (table.failed > len(listed))
     return Section(title, [Table(["Image", "Reason"], listed)], detail=True)
 

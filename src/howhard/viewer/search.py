@@ -10,7 +10,7 @@ import polars as pl
 
 from howhard.document.explorer.block import Order
 from howhard.document.explorer.drawing import folded, in_order
-from howhard.document.explorer.outline import Choice, Outline
+from howhard.document.explorer.outline import Choice, Outline, bar_heights
 
 
 class Query(msgspec.Struct, frozen=True):
@@ -64,9 +64,7 @@ class Search:
         ids = self._in_order(order)
         ids = ids[passes[ids]]
         scores = self._scores[ids]
-        places = (scores[~np.isnan(scores)] - outline.low) / (outline.high - outline.low) * outline.bars
-        bars = np.bincount(places.astype(int).clip(max=max(0, outline.bars - 1)), minlength=outline.bars)
-        return ids, scores, bars[: outline.bars].tolist()
+        return ids, scores, bar_heights(scores, outline.low, outline.high, len(outline.bars))
 
 
 def _passes(cells: pl.Series, choice: Choice) -> pl.Series:

@@ -10,12 +10,12 @@ from howhard.document.document import Document
 from howhard.document.explorer.block import Explorer
 from howhard.document.explorer.drawing import draw_served
 from howhard.document.explorer.outline import outline, shown_columns
-from howhard.document.explorer.previews import preview
+from howhard.document.explorer.previews import Preview, preview
 from howhard.document.html import page
 from howhard.viewer.search import Query, Search
 
 _SIDES = {"small": 400, "large": 1400}
-_PREVIEWS_KEPT = {"small": 2000, "large": 20}
+_PREVIEWS_KEPT = {"small": 1000, "large": 20}
 
 
 class Site:
@@ -44,6 +44,6 @@ class Site:
             return None
         return "application/json", msgspec.json.encode(value)
 
-    def _preview(self, size: str, at: int) -> dict[str, str]:
+    def _preview(self, size: str, at: int) -> Preview:
         row = self._frame.row(at, named=True)
-        return preview(self._explorer.pictures, row, _SIDES[size], heat=size == "large").as_json()
+        return preview(self._explorer.pictures, row, _SIDES[size], heat=size == "large", quality=82)

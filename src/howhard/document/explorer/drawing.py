@@ -43,22 +43,22 @@ def draw_served(facts: Outline) -> Markup:
 
 def draw_embedded(explorer: Explorer, budget: Budget) -> Markup:
     frame = explorer.rows.collect()
-    notice = []
+    thinned = ""
     if (total := frame.height) > budget.rows:
         frame = frame[np.sort(in_order(frame, "easiest")[np.linspace(0, total - 1, budget.rows).astype(int)])]
-        notice.append(f"This page holds {frame.height:,} of the {total:,} rows, at even steps of their ranking.")
+        thinned = f"This page holds {frame.height:,} of the {total:,} rows, at even steps of their ranking."
     rows = shown_columns(frame)
     facts = outline(explorer, rows)
     wanted = most_wanted(rows["score"].to_numpy(), in_order(rows, explorer.order), facts.landmarks)
     previews = previews_within(budget.picture_bytes, explorer.pictures, frame, wanted)
-    left_out = _left_out(previews, len(wanted), rows.height, budget)
-    pictures = {"previews": {at: one.as_json() for at, one in previews.items()}, "left_out": left_out[1]}
+    how_many, left_out = _left_out(previews, len(wanted), rows.height, budget)
+    pictures = {"previews": previews, "left_out": left_out, "notice": f"{thinned} {how_many}".strip()}
     return tag(
         "div.explorer",
         asset(__package__, "explorer.html"),
         _data("outline", facts),
         _data("rows", [column.to_list() for column in rows], compress=True),
-        _data("pictures", pictures | {"notice": " ".join([*notice, left_out[0]]).strip()}),
+        _data("pictures", pictures),
     )
 
 
@@ -78,7 +78,7 @@ def folded(text: pl.Expr) -> pl.Expr:
 
 def _left_out(previews: dict[int, Preview], wanted: int, total: int, budget: Budget) -> tuple[str, str]:
     """What the page says above the grid, and in place of each picture that was not tried."""
-    drawn = sum(isinstance(one.picture, bytes) for one in previews.values())
+    drawn = sum("picture" in one for one in previews.values())
     if len(previews) == total:
         return "", ""
     if len(previews) == wanted and drawn < wanted / 2:

@@ -48,7 +48,8 @@ class Outline:
     order: Order
     low: float
     high: float
-    bars: int
+    bars: list[int]
+    """The histogram of all rows, from `low` to `high`."""
     decimals: int
     ticks: list[tuple[float, str]]
     interval_name: str
@@ -84,6 +85,7 @@ def outline(explorer: Explorer, rows: pl.DataFrame) -> Outline:
     digits = decimals(high - low)
     if high - low <= abs(high) * 1e-9:
         low, high = low - max(0.5, abs(low) / 10), high + max(0.5, abs(high) / 10)
+    bar_count = min(72, max(12, round(math.sqrt(len(scored)) * 2))) if len(scored) > 1 else 0
     root, folders = _folders(rows["image"])
     filters = [folders, _status(rows), _notes(rows), *_other_filters(rows)]
     return Outline(
@@ -92,7 +94,7 @@ def outline(explorer: Explorer, rows: pl.DataFrame) -> Outline:
         order=explorer.order,
         low=low,
         high=high,
-        bars=min(72, max(12, round(math.sqrt(len(scored)) * 2))) if len(scored) > 1 else 0,
+        bars=bar_heights(scored, low, high, bar_count),
         decimals=digits,
         ticks=Scale(Axis(), low, high).ticks,
         interval_name=interval_name(rows.columns),
@@ -102,6 +104,12 @@ def outline(explorer: Explorer, rows: pl.DataFrame) -> Outline:
         heat_colours=list(explorer.pictures.heat_colours),
         heat_caption=explorer.pictures.heat_caption,
     )
+
+
+def bar_heights(scores: np.ndarray, low: float, high: float, count: int) -> list[int]:
+    """With the very arithmetic of rows.js, so that a score on an edge falls on the same side."""
+    places = ((scores[~np.isnan(scores)] - low) / (high - low) * count).astype(int)
+    return [int(height) for height in np.bincount(places.clip(max=count - 1), minlength=count)] if count else []
 
 
 def _landmarks(scores: np.ndarray, low: float, high: float) -> list[int]:

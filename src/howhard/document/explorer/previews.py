@@ -3,7 +3,6 @@
 import io
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -19,7 +18,6 @@ from howhard.document.markup import data_uri
 from howhard.document.pictures import small_picture
 from howhard.document.privacy import shareable
 
-MEDIA_TYPE = "image/webp"
 _SMALLEST_SIDE, _LARGEST_SIDE = 256, 800
 _FIRST_SCREENS = 120
 _MOST_TRIED = 5000
@@ -27,48 +25,35 @@ _MOST_TRIED = 5000
 _USUAL_BYTES_PER_PIXEL = 0.15
 _PILOT = 48
 
-
-@dataclass(frozen=True)
-class Preview:
-    """Each part is a file's content, or the reason that there is none."""
-
-    picture: bytes | str
-    heat: bytes | str = ""
-
-    def as_json(self) -> dict[str, str]:
-        parts = {"picture": self.picture, "heat": self.heat}
-        return dict(
-            (name, data_uri(part, MEDIA_TYPE)) if isinstance(part, bytes) else (f"no_{name}", part)
-            for name, part in parts.items()
-        )
-
-    @property
-    def size(self) -> int:
-        """In a page, where three bytes take four."""
-        return sum(len(part) * 4 // 3 + 40 for part in (self.picture, self.heat))
+Preview = dict[str, str]
+"""`picture` and `heat` as data URIs. For one that is absent, `no_picture` or `no_heat` gives the reason."""
 
 
-def preview(pictures: Pictures, row: Row, side: int, *, heat: bool, ref: ImageRef | None = None) -> Preview:
+def preview(
+    pictures: Pictures, row: Row, side: int, *, heat: bool, quality: int = 66, ref: ImageRef | None = None
+) -> Preview:
     try:
         pixels = (ref or pictures.find(row)).load()
         picture = small_picture(MemoryRef("", pixels), side)
     except HowhardError as error:
-        return Preview(_reason(error))
+        return {"no_picture": _reason(error)}
+    made = {"picture": _encoded(picture, quality)}
     try:
-        layer = _encoded(pictures.heat(row, pixels, picture.size)) if heat else ""
+        return made | {"heat": _encoded(pictures.heat(row, pixels, picture.size), quality)} if heat else made
     except HowhardError as error:
-        layer = _reason(error)
-    return Preview(_encoded(picture), layer)
+        return made | {"no_heat": _reason(error)}
 
 
 def _reason(error: HowhardError) -> str:
     return as_options(shareable(str(error)))
 
 
-def _encoded(image: Image.Image) -> bytes:
+def _encoded(image: Image.Image, quality: int) -> str:
+    """JPEG is as small as WebP's quick setting and takes a quarter of the time, but it cannot be see-through."""
+    kind, options = ("webp", {"method": 0}) if image.mode == "RGBA" else ("jpeg", {"optimize": True})
     image.info.clear()
-    image.save(buffer := io.BytesIO(), "WEBP", quality=62, alpha_quality=50, method=0)
-    return buffer.getvalue()
+    image.save(buffer := io.BytesIO(), kind, quality=quality, **options)
+    return data_uri(buffer.getvalue(), f"image/{kind}")
 
 
 def most_wanted(scores: np.ndarray, opening: np.ndarray, landmarks: Sequence[int]) -> list[int]:
@@ -100,8 +85,8 @@ def previews_within(budget: int, pictures: Pictures, rows: pl.DataFrame, wanted:
         draw = partial(_preview_of, pictures, side)
         made = dict(zip(sorted(batch), thread_map(draw, _found(pictures, rows[sorted(batch)])), strict=True))
         for at in batch:
-            if isinstance(made[at].picture, bytes):
-                spent, pixels = spent + made[at].size, pixels + side**2
+            if "picture" in made[at]:
+                spent, pixels = spent + sum(map(len, made[at].values())), pixels + side**2
                 if spent > budget:
                     return kept
                 bytes_per_pixel = spent / pixels

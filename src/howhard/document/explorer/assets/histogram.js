@@ -4,8 +4,8 @@ class Histogram {
   constructor(root, outline, scale, onChange) {
     const part = (selector) => root.querySelector(selector);
     Object.assign(this, { scale, onChange, from: part(".from"), to: part(".to"), brush: part(".brush") });
-    this.step = (scale.high - scale.low) / outline.bars;
-    this.bars = Array.from({ length: outline.bars }, (_, at) =>
+    this.all = outline.bars;
+    this.bars = this.all.map((_, at) =>
       scale.tint(make("div", "", make("i", "all"), make("i", "found")), this.#edge(at + 0.5)),
     );
     part(".bars").append(...this.bars);
@@ -16,7 +16,7 @@ class Histogram {
     this.to.placeholder = scale.text(scale.high);
     this.from.oninput = this.to.oninput = onChange;
     this.#followDrags(part(".histogram"));
-    root.hidden = !outline.bars;
+    root.hidden = !this.all.length;
   }
 
   get range() {
@@ -30,9 +30,8 @@ class Histogram {
     this.to.value = high < this.scale.high ? this.scale.text(high) : "";
   }
 
-  // The first counts are the whole table's, and stay behind all later ones.
+  // The whole table's bars stay behind those of the rows that were found.
   draw(counts) {
-    this.all ??= counts;
     const tallest = Math.max(1, ...this.all);
     const height = (count) => (count ? `max(2px, ${(100 * count) / tallest}%)` : "0");
     const { low, high } = this.range;
@@ -48,7 +47,8 @@ class Histogram {
   }
 
   #edge(bars) {
-    return bars >= this.bars?.length ? this.scale.high : this.scale.low + bars * this.step;
+    const share = bars / this.all.length;
+    return this.scale.low * (1 - share) + this.scale.high * share;
   }
 
   #followDrags(area) {

@@ -60,7 +60,7 @@ class LargeView {
     part(".spread").textContent = hasInterval
       ? `${this.rows.outline.interval_name}: ${scale.text(low)} to ${scale.text(high)}`
       : "";
-    part(".gauge").hidden = part(".poles").hidden = score === null || !this.rows.outline.bars;
+    part(".gauge").hidden = part(".poles").hidden = score === null || !this.rows.outline.bars.length;
     part(".mark").style.left = percent(score);
     part(".span").hidden = !hasInterval;
     Object.assign(part(".span").style, { left: percent(low), right: `calc(100% - ${percent(high)})` });

@@ -40,7 +40,8 @@ class EmbeddedRows {
   }
 
   async find(query, start, count) {
-    const { low, high, bars: barCount } = this.outline;
+    const { low, high } = this.outline;
+    const barCount = this.outline.bars.length;
     const tests = this.#tests(query);
     const bars = new Array(barCount).fill(0);
     const rows = [];
