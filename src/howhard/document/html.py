@@ -46,7 +46,7 @@ def fragment(document: "Document") -> str:
 
 def _shell(title: str, body: Content, *, explores: bool, served: bool = False) -> str:
     """The browser is told to run only our script, and to fetch nothing but from the server that `served` the page."""
-    script, style = asset(__package__, "tables.js"), asset(__package__, "page.css")
+    script, style = asset(__package__, "page.js"), asset(__package__, "page.css")
     if explores:
         script, style = script + explorer.script(), style + explorer.style()
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

@@ -9,11 +9,6 @@ function make(name, className, ...children) {
 
 const counted = (count) => count.toLocaleString("en");
 
-// A name is never cut. It wraps, after a separator where it can.
-function wrappable(name) {
-  return name.split(/(?<=[_/\\:])/).flatMap((part, at) => (at ? [make("wbr", ""), part] : [part]));
-}
-
 class ScoreScale {
   constructor({ low, high, decimals }) {
     Object.assign(this, { low, high, decimals });

@@ -37,7 +37,10 @@ class LargeView {
     this.#showScore(row);
     part(".facts dl").replaceChildren(...this.#facts(row));
     part(".panes").classList.add("waiting");
-    if (!this.dialog.open) this.dialog.showModal();
+    if (!this.dialog.open) {
+      this.dialog.showModal();
+      part(".close").focus();
+    }
 
     this.request?.abort();
     this.request = new AbortController();
