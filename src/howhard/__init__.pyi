@@ -20,7 +20,9 @@ from .evaluation import Evaluation as Evaluation
 from .evaluation import evaluate as evaluate
 from .localization.localization import localize as localize
 from .models.folder import load_model as load_model
+from .models.folder import save_model as save_model
 from .models.model import Model as Model
+from .models.model import Prediction as Prediction
 from .networks.extractor import Extractor as Extractor
 from .reproduce.runner import reproduce_paper as reproduce_paper
 from .sampler import CurriculumSampler as CurriculumSampler
@@ -33,3 +35,5 @@ from .training.folds import out_of_fold as out_of_fold
 from .training.trainer import train as train
 from .viewer.viewing import Viewer as Viewer
 from .viewer.viewing import view as view
+
+__version__: str

@@ -25,6 +25,8 @@ class Familiarity:
     scale: Floats
     components: Floats
     threshold: Floats
+    alarms: Floats | None = None
+    """Rows of weights that each end in a bias, for known kinds of strange picture. Any sum above zero is one."""
 
     def distance(self, features: Floats) -> Floats:
         standard = (unit_rows(features) - self.centre) * self.scale
@@ -33,6 +35,8 @@ class Familiarity:
 
     def is_unfamiliar(self, image: Image.Image, features: Floats) -> bool:
         """A network takes a blank frame for sky and noise for gravel, so the pixels have a say too."""
+        if self.alarms is not None and (self.alarms[:, :-1] @ features + self.alarms[:, -1]).max() > 0:
+            return True
         samples = np.asarray(image.resize((32, 32), Image.Resampling.NEAREST).convert("L"), np.float32)
         if np.ptp(samples) <= _BLANK_RANGE:
             return True

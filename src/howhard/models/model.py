@@ -26,15 +26,22 @@ from howhard.networks.network import CELLS
 from howhard.networks.spec import ExtractorSpec
 
 UNFAMILIAR_NOTE = "Unlike the images that the model learned from; do not trust this score."
+_HEAT_SIDE = 16
 
 
 @dataclass(frozen=True)
 class Prediction:
+    """What `Model.predict` says of one image."""
+
     score: float
+    """Higher is harder."""
     percentile: float
+    """Its place among the model's training images, from 0 to 100."""
     low: float
+    """With `high`, an interval that holds the human score for about 80% of images."""
     high: float
     notes: tuple[str, ...]
+    """Warnings, such as that the image is unlike the training ones."""
     embedding: Floats = field(repr=False)
     """The features that the head read."""
     heat: Floats | None = field(repr=False)
@@ -44,7 +51,7 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Get one from `load_model` or `train`. Threads may share it."""
+    """Get one from `load_model` or `train`. Threads and forked processes may share it, and it pickles."""
 
     description: Description
     extractors: tuple[ExtractorSpec, ...]
@@ -79,7 +86,8 @@ class Model:
     def arrays(self) -> dict[str, np.ndarray]:
         parts = {"head": self.head, "calibration": self.calibration, "familiarity": self.familiarity}
         arrays = {f"{name}.{key}": array for name, part in parts.items() for key, array in vars(part).items()}
-        return {name: np.ascontiguousarray(array) for name, array in (arrays | {"seen": self.seen}).items()}
+        arrays["seen"] = self.seen
+        return {name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None}
 
     def has_seen(self, images: Iterable[str]) -> np.ndarray:
         return np.isin(name_digests(images), self.seen)
@@ -134,8 +142,9 @@ class Model:
 
 
 def _smoother(length: int) -> Floats:
-    """A Gaussian blur one cell wide, as a matrix."""
-    weights = np.exp(-0.5 * np.subtract.outer(np.arange(length), np.arange(length)) ** 2)
+    """A Gaussian blur one cell wide, as a matrix. It brings a coarse grid up to the usual size."""
+    count = max(length, _HEAT_SIDE)
+    weights = np.exp(-0.5 * np.subtract.outer((np.arange(count) + 0.5) * length / count - 0.5, np.arange(length)) ** 2)
     return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
