@@ -9,7 +9,7 @@ import polars as pl
 from PIL import Image
 
 import howhard
-from benchmarks import study_recovery, study_setup
+from benchmarks import study_crowds, study_setup
 from howhard.core.statistics import Floats, Indices
 from howhard.scoring.report import gallery_rows
 from howhard.study.database import open_study
@@ -132,7 +132,7 @@ def _crop(photos: Photos, number: int) -> Image.Image:
 
 def trials(count: int, photos: Photos) -> None:
     """`trials.csv`, from a typical crowd."""
-    table, _ = study_recovery.simulate(study_recovery.Crowd(), count // study_recovery.ANSWERS, _SEED)
+    table, _ = study_crowds.simulate(study_crowds.Crowd(), count // study_crowds.Crowd.answers, _SEED)
     named = table.with_columns(participant=pl.format("p{}", "participant"), image=pl.format("{}.jpg", "image"))
     named.write_csv("trials.csv")
 

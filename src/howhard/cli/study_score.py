@@ -1,64 +1,86 @@
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
 import howhard
 from howhard.cli import options
-from howhard.cli.output import print_csv, print_json, print_table, save_report, say
+from howhard.cli.output import finish, print_csv, print_text, say
 from howhard.core.errors import UsageError
 from howhard.study.grading.settings import Cleaning
 
 if TYPE_CHECKING:
     from howhard.study.grading.scoring import StudyScores
 
-_Table = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="CSV, JSON Lines or Parquet.")]
-_Accuracy = Annotated[
-    float, Option(metavar="SHARE", help="Exclude people under this, on checks or else on all answers.")
-]
-_Header = Annotated[str | None, Option(metavar="HEADER", help="The file's own name for this column.")]
+
+def _log_option(text: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, metavar=metavar, help=text, rich_help_panel="Reading a log")
+
+
+def _rule(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=text, rich_help_panel="Cleaning")
+
+
+_Header = Annotated[str | None, _log_option("The column's header, or its number from 1.", metavar="HEADER")]
 
 
 def score(
-    trials: Annotated[list[Path], typer.Argument(help="A study folder, a log, or one log for each person.")],
-    output: _Table = None,
+    trials: Annotated[list[Path], typer.Argument(help="A study folder, a log, several logs, or a folder of them.")],
+    output: Annotated[Path | None, options.table_output("the scores")] = None,
+    targets: Annotated[Path | None, Option(metavar="FILE", help="Write a score for each image and target.")] = None,
     report: options.Report = None,
-    method: Annotated[str, Option(metavar="paper|log", help="log standardises log times.")] = Cleaning.method,
+    images: Annotated[Path | None, Option(metavar="DIR", help="A log's images, to show in the report.")] = None,
+    method: Annotated[
+        str, Option(metavar="adjusted|paper|log", help="paper does not allow for the target's presence.")
+    ] = Cleaning.method,
+    adjust: Annotated[
+        list[str] | None, Option(metavar="HEADER", help="Take this column's effect out. May be repeated.")
+    ] = None,
     max_time: Annotated[
-        float, Option(metavar="SECONDS", help="Drop answers slower than this, in seconds.")
-    ] = Cleaning.max_time,
-    min_time: Annotated[float, Option(metavar="SECONDS", help="Drop answers this fast or faster.")] = Cleaning.min_time,
-    min_answers: Annotated[int, Option(metavar="N", help="Drop people with fewer answers.")] = Cleaning.min_answers,
-    few_answers: Annotated[
-        int, Option(metavar="N", help="Drop people with fewer, if also slow.")
-    ] = Cleaning.few_answers,
+        float | None, _rule("SECONDS", "Drop slower answers. Default: 20, or 600 for Label Studio.")
+    ] = None,
+    min_time: Annotated[float, _rule("SECONDS", "Drop answers this fast or faster.")] = Cleaning.min_time,
+    min_answers: Annotated[int, _rule("N", "Drop people with fewer answers.")] = Cleaning.min_answers,
+    few_answers: Annotated[int, _rule("N", "Drop people with fewer, if also slow.")] = Cleaning.few_answers,
     max_mean_time: Annotated[
-        float, Option(metavar="SECONDS", help="The mean time that is slow.")
-    ] = Cleaning.max_mean_time,
-    min_accuracy: _Accuracy = Cleaning.min_accuracy,
-    shift: Annotated[float, Option(metavar="SD", help="Added to standardised times.")] = Cleaning.shift,
-    wrong_penalty: Annotated[float, Option(metavar="SD", help="Deviations added when wrong.")] = Cleaning.wrong_penalty,
+        float | None, _rule("SECONDS", "The mean time that is slow. Default: 10, or 300 for Label Studio.")
+    ] = None,
+    min_accuracy: Annotated[
+        float | None, _rule("SHARE", "Drop less accurate people. Default: the study's own, or 0.9.")
+    ] = None,
+    shift: Annotated[float, _rule("SD", "Added to standardised times.")] = Cleaning.shift,
+    wrong_penalty: Annotated[float, _rule("SD", "Deviations added when wrong.")] = Cleaning.wrong_penalty,
     participant_column: _Header = None,
     image_column: _Header = None,
     rt_column: _Header = None,
     correct_column: _Header = None,
     target_column: _Header = None,
-    where: Annotated[list[str] | None, Option(metavar="HEADER=VALUE", help="Use only such rows.")] = None,
-    time_unit: Annotated[str | None, Option(metavar="s|ms", help="Needed only where it is in doubt.")] = None,
+    present_column: _Header = None,
+    where: Annotated[list[str] | None, _log_option("Use only such rows.", metavar="HEADER=VALUE")] = None,
+    time_unit: Annotated[str | None, _log_option("Needed only where it is in doubt.", metavar="s|ms")] = None,
+    one_person_per_file: Annotated[
+        bool, _log_option("Each file is one person, whatever its ids.", "--one-person-per-file")
+    ] = False,
+    keep_practice: Annotated[bool, _log_option("Count rows labelled as practice too.", "--keep-practice")] = False,
     seed: options.Seed = 0,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Clean trials into a score table, and measure how far people agree."""
-    from howhard.study.grading.trials import require_separate_output
+    """Clean trials into a score table, and measure how far people agree.
 
+    Reads a howhard study, or the logs of PsychoPy, jsPsych, JATOS, OpenSesame, Gorilla, lab.js, E-Prime, PsyToolkit
+    or Label Studio.
+    """
+    from howhard.data.tables.outputs import HUMAN_SCORES, check_table_output
+    from howhard.study.grading.scoring import TARGET_SCORES
+
+    limits: dict[str, Any] = {"max_time": max_time, "max_mean_time": max_mean_time, "min_accuracy": min_accuracy}
     cleaning = Cleaning(
-        max_time=max_time,
+        **{name: limit for name, limit in limits.items() if limit is not None},
         min_answers=min_answers,
         few_answers=few_answers,
-        max_mean_time=max_mean_time,
-        min_accuracy=min_accuracy,
         min_time=min_time,
         shift=shift,
         wrong_penalty=wrong_penalty,
@@ -70,29 +92,34 @@ def score(
         "rt": rt_column,
         "correct": correct_column,
         "target": target_column,
+        "present": present_column,
     }
-    if output:
-        require_separate_output(trials, output)
+    if output and targets and output.resolve() == targets.resolve():
+        raise UsageError("--output and --targets are two tables. Give each its own name.")
+    check_table_output(output, HUMAN_SCORES, inputs=trials, overwrite=overwrite)
+    check_table_output(targets, TARGET_SCORES, inputs=trials, overwrite=overwrite)
     result = howhard.study.score(
         trials,
         cleaning,
         columns={name: header for name, header in headers.items() if header},
         where=dict(map(_condition, where or [])),
         time_unit=time_unit,
+        adjust=adjust or (),
+        one_person_per_file=one_person_per_file,
+        keep_practice=keep_practice,
+        images=images,
         seed=seed,
     )
-    say(*result.notes)
-    if output:
-        result.table.write(output)
-        say(f"Scores: {output}")
-    save_report(result, report)
-    if as_json:
-        print_json(result)
-    elif output or sys.stdout.isatty():
-        _summarise(result)
-    else:
-        say(f"Kept {result.trials_kept:,} of {result.trials:,} answers. --json or -o shows what was removed.")
-        print_csv(result.table.frame)
+    if targets:
+        result.write_targets(targets, overwrite=overwrite)
+        say(f"Targets: {targets}")
+    show = print_text if output or sys.stdout.isatty() else _print_scores
+    finish(result, output=output, report=report, as_json=as_json, overwrite=overwrite, show=show)
+
+
+def _print_scores(result: "StudyScores") -> None:
+    say(f"Kept {result.trials_kept:,} of {result.trials:,} answers. --json or -o shows what was removed.")
+    print_csv(result.table.frame)
 
 
 def _condition(text: str) -> tuple[str, str]:
@@ -100,12 +127,3 @@ def _condition(text: str) -> tuple[str, str]:
     if not header or not equals:
         raise UsageError(f"--where takes HEADER=VALUE, not {text!r}.")
     return header, value
-
-
-def _summarise(result: "StudyScores") -> None:
-    from howhard.study.grading.summary import agreement_table, exclusion_table, removal_table
-
-    print_table(*removal_table(result), title=f"{result.images_scored:,} of {result.images:,} images scored")
-    if result.excluded:
-        print_table(*exclusion_table(result, limit=20), title="Excluded people")
-    print_table(*agreement_table(result), title="Agreement")

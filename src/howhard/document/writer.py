@@ -16,7 +16,6 @@ _REPORT = Kind("a report", starts_with(" · howhard</title>".encode()))
 
 # Results that have no document yet.
 _PAGES = {
-    "StudyScores": "study.grading.report",
     "Slices": "comparison.slices_report",
     "Routing": "comparison.routing_report",
     "Localization": "localization.report",

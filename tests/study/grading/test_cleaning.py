@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import howhard
-from benchmarks.study_recovery import Crowd, recovery
 from howhard.core.errors import HowhardError, UsageError
 from howhard.study import Cleaning
 
@@ -77,11 +76,18 @@ def test_exactly_ninety_percent_is_accurate_enough():
     assert [(gone.participant, gone.rule, gone.accuracy) for gone in result.excluded] == [("eight", "inaccurate", 0.8)]
 
 
-def test_checks_decide_accuracy_where_there_are_any():
-    roles = ["check", "main", "main", "main"]
-    passes = person("passes", [1, 2, 3, 4], wrong=[1, 2], roles=roles)
-    fails = person("fails", [1, 2, 3, 4], wrong=[0], roles=roles)
-    assert [gone.participant for gone in score(passes, fails, min_accuracy=0.7).excluded] == ["fails"]
+def test_a_few_checks_neither_fail_nor_pass_anyone():
+    times = [1 + at / 10 for at in range(26)]
+    slipped = person("slipped", times, wrong=[0], roles=["check"] * 5 + ["main"] * 21)
+    lucky = person("lucky", times[:8], wrong=[1, 3, 5, 7], roles=["check"] + ["main"] * 7)
+    assert [gone.participant for gone in score(slipped, lucky).excluded] == ["lucky"]
+
+
+def test_ten_checks_vouch_for_someone_whose_other_questions_were_hard():
+    roles, times = ["check"] * 10 + ["main"] * 10, [1 + at / 10 for at in range(20)]
+    passes = person("passes", times, wrong=[0, 11, 12, 13], roles=roles)
+    fails = person("fails", times, wrong=[0, 1, 12, 13], roles=roles)
+    assert [gone.participant for gone in score(passes, fails).excluded] == ["fails"]
 
 
 def test_a_wrong_answer_raises_the_score():
@@ -142,9 +148,19 @@ def test_sensitivity_sees_a_setting_that_changes_the_order():
     assert taus["shift", 10] == 1
 
 
+def test_a_harder_task_is_told_the_cause_and_the_setting():
+    people = person("p", range(1, 11), wrong=[0, 1]), person("q", range(1, 11), wrong=[0, 1, 2])
+    with pytest.raises(
+        HowhardError, match=r"^Nobody is left, because of the accuracy rule.*70% to 80%.*=0.7` .* 2 of 2"
+    ):
+        score(*people)
+    assert score(*people, min_accuracy=0.7).people_kept == 2
+    assert any("rule removed 2 of 3 people" in note for note in score(*people, person("r", [1, 2, 3])).notes)
+
+
 def test_removing_everything_names_the_rule():
-    with pytest.raises(HowhardError, match="under 90% accurate: 3"):
-        score(person("p", [1, 2, 3], wrong=[0]))
+    with pytest.raises(HowhardError, match=r"slower than 0.5 s removed 3 of 3. Raise `max_time=`"):
+        score(person("p", [1, 2, 3]), max_time=0.5)
 
 
 @pytest.mark.parametrize("setting", [{"min_accuracy": 90}, {"shift": math.nan}, {"method": "median"}])
@@ -163,8 +179,3 @@ def test_every_answer_is_accounted_for_and_nothing_is_nan(crowd):
     assert table.height == max(each.height for each in people)
     assert not table.select(pl.any_horizontal(pl.col("score", "standard_error").is_nan().any())).item()
     json.dumps(result.to_dict(), allow_nan=False)
-
-
-def test_cleaning_recovers_simulated_difficulty_better_than_raw_means():
-    taus = recovery(Crowd(), 1000, seed=0)
-    assert taus["Log"] > taus["Paper"] > taus["Raw mean"] + 0.05

@@ -1,13 +1,14 @@
 """How far people agree on the order of images."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from howhard.core.results import BULK
-from howhard.core.statistics import Floats, kendall_tau, mean_estimate
+from howhard.core.statistics import Estimate, Floats, around, kendall_tau, mean_estimate
+from howhard.study.grading.weighing import Weighed, averages
 
 MIN_IMAGES = 3
 MAX_PEOPLE = 500
@@ -15,15 +16,16 @@ MAX_PEOPLE = 500
 
 _MAX_SPLITS = 50
 _ROWS_FOR_ALL_SPLITS = 2_000_000
+# Two people's agreement counts for both of them, so the people's figures vary together.
+_WIDENING = math.sqrt(2)
 
 
 @dataclass(frozen=True)
-class PersonAgreement:
-    """Kendall's τ-b between a person's standardised times and the mean: its spread over people."""
+class PersonAgreement(Estimate):
+    """Kendall's τ-b between a person's standardised times and the mean, averaged over `n` people."""
 
     tau: float
-    low: float
-    high: float
+    """The same as `value`."""
     sd: float
     min: float
     max: float
@@ -33,11 +35,11 @@ class PersonAgreement:
 
 @dataclass(frozen=True)
 class SplitHalf:
-    """Each image's answers are dealt at random into two halves, and the halves' scores compared."""
-
     tau: float
+    """Between the scores of two random halves of each question's answers, averaged over the splits."""
     reliability: float
-    """Pearson's r, raised to full length by the Spearman–Brown formula."""
+    """The correlation to expect with the same study on new people: the share of the scores' variance that is not
+    their standard errors'. It is what split-half correlations estimate, with no luck of the deal."""
     images: int
     splits: int
 
@@ -54,28 +56,39 @@ class Agreement:
     split_half: SplitHalf | None
 
 
-def measure_agreement(weighed: pl.DataFrame, seed: int) -> Agreement:
-    on_shared_set = bool((weighed["role"] == "shared").any())
+def measure_agreement(weighed: Weighed, seed: int) -> Agreement:
+    on_shared_set = bool((weighed.answers["role"] == "shared").any())
     # Checks are chosen to be easy, so everyone would agree on them.
-    seen = (
-        weighed.filter(pl.col("role") != "check")
-        .group_by("participant", "image")
-        .agg(pl.col("z", "value").mean(), shared=(pl.col("role") == "shared").any())
-        .filter(pl.len().over("image") > 1)
-        .sort("image", "participant")
-    )
-    compared = seen.filter("shared") if on_shared_set else seen
-    people = _with_means(compared, seed).partition_by("participant")
+    answers = weighed.answers.filter(pl.col("role") != "check")
+    answers = answers.filter(pl.col("participant").n_unique().over("image") > 1)
+    compared = answers.filter((pl.col("role") == "shared").any().over("image")) if on_shared_set else answers
+    images, taus = answers["image"].n_unique(), _split_taus(answers, seed)
+    half = None
+    if taus:
+        half = SplitHalf(float(np.mean(taus)), reliability(replace(weighed, answers=answers)), images, len(taus))
     return Agreement(
-        leave_one_out=_summarise([kendall_tau(person["z"], person["others"]) for person in people]),
-        including_self=_summarise([kendall_tau(person["z"], person["everyone"]) for person in people]),
+        *person_agreement(compared, seed),
         images=compared["image"].n_unique(),
         on_shared_set=on_shared_set,
-        split_half=_split_half(seen, seed),
+        split_half=half,
     )
 
 
-def _with_means(seen: pl.DataFrame, seed: int) -> pl.DataFrame:
+def person_agreement(answers: pl.DataFrame, seed: int) -> tuple[PersonAgreement | None, PersonAgreement | None]:
+    """Against the others, and against everyone."""
+    people = _with_means(answers, seed).partition_by("participant")
+    others, everyone = ([kendall_tau(one["z"], one[mean]) for one in people] for mean in ("others", "everyone"))
+    return _summarise(others), _summarise(everyone)
+
+
+def reliability(weighed: Weighed) -> float:
+    error = (pl.col("standard_error") ** 2).mean() / pl.col("score").var()
+    share: float | None = averages(weighed, ["image"]).sort("image").select(1 - error).fill_nan(0).item()
+    return max(share or 0.0, 0.0)
+
+
+def _with_means(answers: pl.DataFrame, seed: int) -> pl.DataFrame:
+    seen = answers.group_by("participant", "image").agg(pl.mean("z")).sort("image", "participant")
     total, count = pl.col("z").sum().over("image"), pl.len().over("image")
     seen = seen.with_columns(everyone=total / count, others=(total - pl.col("z")) / (count - 1))
     # Rounding errors must not break ties.
@@ -87,28 +100,28 @@ def _with_means(seen: pl.DataFrame, seed: int) -> pl.DataFrame:
 
 def _summarise(each: list[float]) -> PersonAgreement | None:
     taus = np.sort([tau for tau in each if not math.isnan(tau)])
-    if len(taus) < 2:
+    if (people := len(taus)) < 2:
         return None
     mean = mean_estimate(taus)
+    wider = around(mean.value, _WIDENING * (mean.value - mean.low), _WIDENING * (mean.high - mean.value), people)
+    low, high = np.clip([wider.low, wider.high], -1, 1).tolist()
     spread = float(taus.std(ddof=1)), float(taus[0]), float(taus[-1])
-    return PersonAgreement(mean.value, mean.low, mean.high, *spread, len(taus), taus)
+    return PersonAgreement(mean.value, low, high, people, mean.value, *spread, people, taus)
 
 
-def _split_half(seen: pl.DataFrame, seed: int) -> SplitHalf | None:
-    """`seen` is sorted by image."""
-    if (images := seen["image"].n_unique()) < MIN_IMAGES:
-        return None
-    image, values = seen["image"].rle_id().to_numpy().astype(np.int64), seen["value"].to_numpy()
-    cell = 2 * image + np.arange(len(image)) % 2
-    generator = np.random.default_rng(seed)
-    taus, correlations = [], []
-    for _ in range(min(_MAX_SPLITS, max(2, _ROWS_FOR_ALL_SPLITS // len(image)))):
-        dealt = values[np.argsort(image + generator.random(len(image)))]
-        first, second = (np.bincount(cell, dealt) / np.bincount(cell)).round(9).reshape(-1, 2).T
-        if np.ptp(first) and np.ptp(second):
-            taus.append(kendall_tau(first, second))
-            correlations.append(np.corrcoef(first, second)[0, 1])
-    if not taus:
-        return None
-    r = max(float(np.mean(correlations)), 0.0)
-    return SplitHalf(float(np.mean(taus)), 2 * r / (1 + r), images, len(taus))
+def _split_taus(answers: pl.DataFrame, seed: int) -> list[float]:
+    """A person's answers to one question stay together."""
+    if answers["image"].n_unique() < MIN_IMAGES:
+        return []
+    seen = answers.group_by("image", "stratum", "participant").agg(pl.mean("value"))
+    seen = seen.sort("image", "stratum", "participant")
+    image, stratum = (seen[name].rle_id().to_numpy().astype(np.int64) for name in ("image", "stratum"))
+    half = np.arange(len(seen)) % 2
+    cell, weight = 2 * image + half, 1 / np.bincount(2 * stratum + half)[2 * stratum + half]
+    values, generator = seen["value"].to_numpy(), np.random.default_rng(seed)
+    taus = []
+    for _ in range(min(_MAX_SPLITS, max(2, _ROWS_FOR_ALL_SPLITS // len(seen)))):
+        dealt = values[np.argsort(stratum + generator.random(len(seen)))]
+        first, second = (np.bincount(cell, dealt * weight) / np.bincount(cell, weight)).round(9).reshape(-1, 2).T
+        taus.append(kendall_tau(first, second))
+    return [tau for tau in taus if not math.isnan(tau)]

@@ -1,9 +1,10 @@
-"""The paper's cleaning procedure: which answers count, and the score that they give each image."""
+"""The paper's cleaning procedure: which answers count."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
+from howhard.study.accuracy import ACCURACY
 from howhard.study.grading.settings import Cleaning
 
 _TIME = pl.col("rt_s")
@@ -38,9 +39,8 @@ def clean(trials: pl.DataFrame, cleaning: Cleaning) -> Cleaned:
         Removal("too_slow", f"Answers slower than {cleaning.max_time:g} s", slow, 0),
         Removal("too_fast", f"Answers that took {cleaning.min_time:g} s or less", fast, 0),
     ]
-    correct = pl.col("correct")
     people = trials.group_by("participant", maintain_order=True).agg(
-        accuracy=correct.filter(pl.col("role") == "check").mean().fill_null(correct.mean()),
+        accuracy=ACCURACY,
         n_answers=in_time.sum(),
         mean_time=_TIME.filter(in_time).mean(),
     )
@@ -56,11 +56,12 @@ def clean(trials: pl.DataFrame, cleaning: Cleaning) -> Cleaned:
 
 def _rules_for_people(cleaning: Cleaning) -> list[tuple[str, str, pl.Expr]]:
     answers, few, longest = pl.col("n_answers"), cleaning.few_answers, cleaning.max_mean_time
+    least = max(cleaning.min_answers, 1)
     return [
         (
             "too_few",
-            f"People with fewer than {cleaning.min_answers} answers",
-            answers < max(cleaning.min_answers, 1),
+            f"People with fewer than {least} answers" if least > 1 else "People with no answer left",
+            answers < least,
         ),
         (
             "few_and_slow",
@@ -73,31 +74,3 @@ def _rules_for_people(cleaning: Cleaning) -> list[tuple[str, str, pl.Expr]]:
             pl.col("accuracy") < cleaning.min_accuracy,
         ),
     ]
-
-
-def weigh(answers: pl.DataFrame, cleaning: Cleaning) -> tuple[pl.DataFrame, float]:
-    """Add `z`, the standardised time, and `value`, which is averaged over an image. Also the shift used."""
-    time = _TIME.log() if cleaning.method == "log" else _TIME
-    # Equal times say nothing about order. Their computed deviation may be a rounding error, not zero.
-    varies = (time.max() > time.min()).over("participant")
-    z = (time - time.mean().over("participant")) / time.std().over("participant")
-    answers = answers.with_columns(z=pl.when(varies).then(z).otherwise(0.0))
-    penalised = pl.col("z") + cleaning.wrong_penalty * pl.col("correct").not_().fill_null(False)
-    if cleaning.method == "log":
-        return answers.with_columns(value=penalised + cleaning.shift), cleaning.shift
-    shift = max(cleaning.shift, 1 - answers.select(pl.col("z").min()).item())
-    return answers.with_columns(value=(penalised + shift).log()), shift
-
-
-def image_scores(weighed: pl.DataFrame, images: pl.Series, cleaning: Cleaning) -> pl.DataFrame:
-    """A row for each of `images`. One that has no answer left has no score."""
-    value, count, variance = pl.col("value"), pl.col("n_answers"), pl.col("variance")
-    found = weighed.group_by("image").agg(mean=value.mean(), variance=value.var(), n_answers=pl.len())
-    # A lone answer has no spread of its own, so it borrows that of the other images.
-    pooled = ((variance * (count - 1)).sum() / (count - 1).sum()).fill_nan(None)
-    score, error = pl.col("mean"), (variance.fill_null(pooled) / count).sqrt()
-    if cleaning.method == "paper":
-        score, error = score.exp(), score.exp() * error
-    found = found.select("image", score=score.round(6), n_answers=count, standard_error=error.round(6))
-    table = images.to_frame("image").join(found, on="image", how="left", maintain_order="left")
-    return table.with_columns(pl.col("image").cast(pl.String), count.fill_null(0).cast(pl.Int64))

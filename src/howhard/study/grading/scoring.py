@@ -1,28 +1,43 @@
 """From trials to a score table, with an account of what was removed and how far people agree."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
-from howhard.core.errors import HowhardError, some_of
-from howhard.core.results import BULK, Result
+from howhard.core.errors import HowhardError
+from howhard.core.files import StrPath
+from howhard.core.results import BULK
 from howhard.core.statistics import Floats, kendall_tau
+from howhard.core.text import decoding
+from howhard.data.tables.outputs import save_table, table_kind
 from howhard.data.tables.scores import ScoreTable
+from howhard.document.document import Document, Outcome
+from howhard.study.grading import report
+from howhard.study.grading.adjustment import COVARIATE
 from howhard.study.grading.agreement import Agreement, measure_agreement
-from howhard.study.grading.cleaning import Cleaned, Removal, clean, image_scores, weigh
-from howhard.study.grading.settings import Cleaning
-from howhard.study.grading.trials import Trials, TrialSources, read_trials
+from howhard.study.grading.cleaning import Cleaned, Removal, clean
+from howhard.study.grading.logs.reading import Choices
+from howhard.study.grading.notes import remarks_on, why_nothing_is_left
+from howhard.study.grading.remarks import Remark
+from howhard.study.grading.settings import MIN_ANSWERS_TO_DOUBT, Cleaning, with_defaults
+from howhard.study.grading.trials import Recognised, SkippedFile, Trials, TrialSources, paths_of, read_trials
+from howhard.study.grading.weighing import QUESTION, image_scores, target_scores, weigh
 from howhard.study.settings import Design
 
-MIN_ANSWERS_TO_DOUBT = 3
+TARGET_SCORES = table_kind("a table of scores by target", (*QUESTION, "score", "n_answers", "standard_error"))
+
+# A lab's own code, such as 7 or p0012, says nothing to an outsider.
+_CODE = r"^[[:alpha:]]{0,3}[-_]?\d{1,4}$"
 
 
 @dataclass(frozen=True)
 class Exclusion:
     participant: str
+    alias: str
+    """What the report calls them."""
     accuracy: float | None
     n_answers: int
     mean_time: float | None
@@ -50,98 +65,183 @@ class Sensitivity:
 
 
 @dataclass(frozen=True, eq=False)
-class StudyScores(Result):
+class StudyScores(Outcome):
+    """What `howhard.study.score` returns.
+
+    Args:
+        trials: Answers that went into the cleaning. The rows in `set_aside` are not among them.
+        accuracy: Of the answers that were kept.
+        has_checks: Whether there were check questions for the accuracy rule to use.
+        recognised: Which program wrote the logs, and which columns were read.
+        adjusted_for: The columns whose effect was taken out, `present` among them.
+        by_question: Whether an image's score weighs its questions equally, and not its answers.
+        cleaning: The settings that were used, with the source's own defaults filled in.
+        table: `image`, `score`, `n_answers` and `standard_error`.
+        targets: The same for each `image`, `target` and `present`.
+        times: Every answer's time in seconds, before cleaning.
+
+    Example:
+        >>> import polars as pl
+        >>> trials = pl.DataFrame({"participant": "a", "image": ["x", "y", "z"], "rt_s": [1, 2, 3]})
+        >>> result = howhard.study.score(trials)
+        >>> result.trials_kept, result.people_kept
+        (3, 1)
+        >>> result.write("human.csv")
+    """
+
     trials: int
-    """Answers that went into the cleaning. The rows in `set_aside` are not among them."""
     trials_kept: int
     people: int
     people_kept: int
     images: int
     images_scored: int
     accuracy: float | None
-    """Of the answers that were kept."""
     has_checks: bool
-    """Whether there were check questions for the accuracy rule to use."""
+    recognised: tuple[Recognised, ...]
+    skipped_files: tuple[SkippedFile, ...]
+    where: dict[str, str]
     set_aside: dict[str, int]
     removed: tuple[Removal, ...]
     excluded: tuple[Exclusion, ...]
+    adjusted_for: tuple[str, ...]
+    by_question: bool
     agreement: Agreement
     doubtful_questions: tuple[DoubtfulQuestion, ...]
     sensitivity: tuple[Sensitivity, ...]
     cleaning: Cleaning
     shift_used: float
     notes: tuple[str, ...]
+    remarks: tuple[Remark, ...] = field(metadata=BULK, repr=False)
     table: ScoreTable = field(metadata=BULK, repr=False)
-    """`image`, `score`, `n_answers` and `standard_error`."""
+    targets: pl.DataFrame = field(metadata=BULK, repr=False)
     times: Floats = field(metadata=BULK, repr=False)
-    """Every answer's time in seconds, before cleaning."""
     design: Design | None = field(metadata=BULK, repr=False)
     pictures: dict[str, Path] = field(metadata=BULK, repr=False)
+    image_folder: Path | None = field(metadata=BULK, repr=False)
+
+    @property
+    def failed(self) -> int:
+        """How many files could not be read."""
+        return sum(file.failed for file in self.skipped_files)
+
+    def document(self) -> Document:
+        return report.document(self)
+
+    def write(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Save the score table, as CSV, JSON Lines or Parquet."""
+        self.table.write(path, overwrite=overwrite)
+
+    def write_targets(self, path: StrPath, *, overwrite: bool = False) -> None:
+        """Save a score for each image and target."""
+        save_table(self.targets, path, TARGET_SCORES, inputs=self.table.inputs, overwrite=overwrite)
 
 
 def score(
     trials: TrialSources,
     cleaning: Cleaning | None = None,
     *,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | int] | None = None,
     where: Mapping[str, str] | None = None,
     time_unit: str | None = None,
+    adjust: Sequence[str] = (),
+    one_person_per_file: bool = False,
+    keep_practice: bool = False,
+    images: StrPath | None = None,
+    encoding: str | None = None,
     seed: int = 0,
 ) -> StudyScores:
     """Clean trials into a score for each image.
 
-    `trials` is a study folder, a table, or tables with one person in each. `columns` gives a file's own
-    headers for `participant`, `image`, `rt`, `correct` and `target`. `where` keeps only the rows that
-    have those values under those headers. `time_unit` is `s` or `ms`, for when a file leaves it in doubt.
+    Args:
+        trials: A study folder, a log, several logs, a folder of them, or a data frame.
+        cleaning: The rules, and how times become scores.
+        columns: The log's own header, or its number from 1, for `participant`, `image`, `rt`, `correct`, `target`
+            or `present`.
+        where: Keep only the rows that have these values under these headers.
+        time_unit: `s` or `ms`, for when a log leaves it in doubt.
+        adjust: Columns whose effect is taken out of the scores, such as the trial's number.
+        one_person_per_file: Each file is one person, whatever ids it holds.
+        keep_practice: Count the rows that are labelled as practice too.
+        images: The folder of a log's images, for the report.
+        encoding: The code page of logs that are not Unicode.
+        seed: For the random halves that measure agreement.
+
+    Returns:
+        The scores, what was removed, and how far people agree.
+
+    Example:
+        >>> import polars as pl
+        >>> trials = pl.DataFrame({"participant": "a", "image": ["x", "y", "z"], "rt_s": [1, 2, 3]})
+        >>> howhard.study.score(trials).table.scores.tolist()
+        [2.0, 3.0, 4.0]
     """
-    cleaning = cleaning or Cleaning()
-    read = read_trials(trials, columns or {}, where or {}, time_unit)
+    choices = Choices(
+        {name: str(header) for name, header in (columns or {}).items()},
+        {header: str(value) for header, value in (where or {}).items()},
+        [adjust] if isinstance(adjust, str) else [*dict.fromkeys(adjust)],
+        time_unit,
+        one_person_per_file,
+        keep_practice,
+    )
+    with decoding(encoding) as code_pages:
+        read = read_trials(trials, choices)
+    cleaning = with_defaults(cleaning or Cleaning(), read.defaults)
     cleaned = clean(read.answers, cleaning)
-    _require_answers(read, cleaned)
-    weighed, shift = weigh(cleaned.answers, cleaning)
-    table = image_scores(weighed, read.images, cleaning)
-    excluded = cleaned.people.filter(pl.col("rule").is_not_null()).sort("participant")
+    if cleaned.answers.is_empty():
+        raise HowhardError(why_nothing_is_left(read, cleaned, cleaning))
+    weighed = weigh(cleaned.answers, cleaning)
+    table, excluded = image_scores(weighed, read.images), _excluded(cleaned)
+    remarks = [*remarks_on(read, cleaned, weighed, cleaning)]
+    if renamed := [f"{one.alias} is {one.participant}" for one in excluded if one.alias != one.participant]:
+        remarks.append(Remark("Excluded people go by an alias, and the result's JSON has their ids.", renamed))
     return StudyScores(
         trials=read.answers.height,
-        trials_kept=weighed.height,
+        trials_kept=cleaned.answers.height,
         people=cleaned.people.height,
-        people_kept=cleaned.people.height - excluded.height,
+        people_kept=cleaned.people.height - len(excluded),
         images=table.height,
         images_scored=table["score"].count(),
-        accuracy=weighed.select(pl.col("correct").mean()).item(),
+        accuracy=cleaned.answers.select(pl.col("correct").mean()).item(),
         has_checks=bool((read.answers["role"] == "check").any()),
+        recognised=read.recognised,
+        skipped_files=read.skipped,
+        where=dict(choices.where),
         set_aside=read.set_aside,
         removed=cleaned.removed,
-        excluded=tuple(Exclusion(**row) for row in excluded.iter_rows(named=True)),
+        excluded=excluded,
+        adjusted_for=tuple(dict.fromkeys(name.removeprefix(COVARIATE) for name in weighed.covariates)),
+        by_question=weighed.by_question,
         agreement=measure_agreement(weighed, seed),
-        doubtful_questions=_doubtful_questions(weighed),
+        doubtful_questions=_doubtful_questions(cleaned.answers),
         sensitivity=tuple(_sensitivity(read, cleaning, table["score"])),
         cleaning=cleaning,
-        shift_used=shift,
-        notes=(*read.notes, *_notes(read, weighed, table, cleaning)),
-        table=ScoreTable(table, "the study's scores"),
+        shift_used=weighed.shift,
+        notes=(
+            *map(str, remarks),
+            *dict.fromkeys([*code_pages, *read.file_notes]),
+            *(f"Skipped: {file.reason}" for file in read.skipped),
+        ),
+        remarks=tuple(remarks),
+        table=ScoreTable(table, "the study's scores", inputs=tuple(paths_of(trials))),
+        targets=target_scores(weighed),
         times=read.answers["rt_s"].to_numpy(),
         design=read.design,
         pictures=read.pictures,
+        image_folder=None if images is None else Path(images),
     )
 
 
-def _require_answers(read: Trials, cleaned: Cleaned) -> None:
-    if read.answers.is_empty():
-        counts = ", ".join(f"{count:,} {why.replace('_', ' ')}" for why, count in read.set_aside.items() if count)
-        raise HowhardError(f"There is no answer to score. The rows are: {counts}.")
-    if cleaned.answers.is_empty():
-        counts = "; ".join(f"{rule.description}: {rule.trials:,}" for rule in cleaned.removed if rule.trials)
-        raise HowhardError(
-            f"The cleaning removed all {read.answers.height:,} answers ({counts}). "
-            "Check the time unit, or relax that rule; see `howhard study score --help`."
-        )
+def _excluded(cleaned: Cleaned) -> tuple[Exclusion, ...]:
+    name = pl.col("participant").cast(pl.String)
+    alias = pl.when(name.str.contains(_CODE).all()).then(name).otherwise(pl.format("Person {}", pl.row_index() + 1))
+    people = cleaned.people.sort("participant").with_columns(alias=alias).drop_nulls("rule")
+    return tuple(Exclusion(**row) for row in people.iter_rows(named=True))
 
 
 def _doubtful_questions(answers: pl.DataFrame) -> tuple[DoubtfulQuestion, ...]:
     share = pl.col("wrong") / pl.col("n_answers")
     questions = (
-        answers.group_by("image", "target", "present")
+        answers.group_by(QUESTION)
         .agg(wrong=pl.col("correct").not_().sum(), n_answers=pl.len())
         .filter(share > 0.5, pl.col("n_answers") >= MIN_ANSWERS_TO_DOUBT)
         .sort(share, "n_answers", "image", "target", descending=[True, True, False, False])
@@ -156,37 +256,14 @@ def _sensitivity(read: Trials, cleaning: Cleaning, scores: pl.Series) -> Iterato
         replace(cleaning, wrong_penalty=0),
         replace(cleaning, wrong_penalty=2),
         replace(cleaning, min_time=0.2),
-        replace(cleaning, method="log" if cleaning.method == "paper" else "paper"),
+        replace(cleaning, method="paper"),
+        replace(cleaning, method="adjusted" if cleaning.method == "log" else "log"),
     )
-    trials = read.answers.select("participant", "image", "role", "correct", "rt_s")
     for other in others:
         for setting, value in vars(other).items() - vars(cleaning).items():
             tau = math.nan
-            if (answers := clean(trials, other).answers).height:
-                rival = image_scores(weigh(answers, other)[0], read.images, other)["score"]
+            if (answers := clean(read.answers, other).answers).height:
+                rival = image_scores(weigh(answers, other), read.images)["score"]
                 both = pl.DataFrame({"ours": scores, "rival": rival}).drop_nulls()
                 tau = kendall_tau(both["ours"], both["rival"])
             yield Sensitivity(setting, value, None if math.isnan(tau) else tau)
-
-
-def _notes(read: Trials, weighed: pl.DataFrame, table: pl.DataFrame, cleaning: Cleaning) -> Iterator[str]:
-    if len(lost := table.filter(n_answers=0)["image"]):
-        yield f"{len(lost):,} of the images have no answer left, and so no score: {some_of(lost)}."
-    constant = weighed.group_by("participant").agg((pl.col("z") == 0).all()).filter("z")["participant"]
-    if len(constant):
-        yield (
-            f"{len(constant):,} of the people have times that are all equal; "
-            f"each of their answers counts as average: {some_of(constant.sort())}."
-        )
-    if unjudged := weighed["correct"].null_count():
-        yield (
-            f"{unjudged:,} answers do not say whether they were correct, so the accuracy rule and the "
-            "penalty for wrong answers were not applied to them. Name the column with --correct-column."
-        )
-    if repeats := weighed.height - weighed.n_unique(["participant", "image", "target", "rt_s"]):
-        yield f"{repeats:,} answers repeat another's person, image, target and time, and were all counted."
-    if read.design and read.design.min_accuracy != cleaning.min_accuracy:
-        yield (
-            f"The study was run with --min-accuracy {read.design.min_accuracy:g}, "
-            f"but scored with {cleaning.min_accuracy:g}."
-        )

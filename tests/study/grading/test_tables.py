@@ -51,14 +51,6 @@ def test_jspsych_files_with_one_person_each(tmp_path):
     assert (result.people, result.set_aside["not_a_trial"]) == (2, 8)
 
 
-def test_screens_that_could_be_trials_need_a_filter(tmp_path, run):
-    log = write(tmp_path / "log.csv", "run_id,stimulus,rt,trial_type", "{who},{image},{ms},image-button-response")
-    log.write_text(log.read_text() + "\nb,Goodbye,800,html-button-response")
-    assert "--where trial_type=image-button-response" in run("study", "score", log).err
-    outcome = run("study", "score", log, "--where", "trial_type=image-button-response")
-    assert outcome.out.splitlines()[:2] == ["image,score,n_answers,standard_error", "000,2.0,2,0.0"]
-
-
 def test_columns_can_be_named(tmp_path, run):
     log = write(tmp_path / "log.csv", "who,pic,resp.rt,resp.corr", "{who},{image},{s},1")
     named = ["--image-column", "pic", "--rt-column", "resp.rt", "--correct-column", "resp.corr"]
@@ -69,7 +61,7 @@ def test_columns_can_be_named(tmp_path, run):
 @pytest.mark.parametrize(("header", "time"), [("rt", "{s}0"), ("rt_s", "{ms}"), ("rt_ms", "{s}")])
 def test_a_doubtful_unit_is_asked_for(tmp_path, header, time):
     log = write(tmp_path / "log.csv", f"participant,image,{header}", "{who},{image}," + time)
-    with pytest.raises(HowhardError, match="--time-unit"):
+    with pytest.raises(HowhardError, match="time_unit="):
         howhard.study.score(log)
     assert scores(howhard.study.score(log, time_unit="s" if header == "rt_ms" else "ms")) == SCORES
 
@@ -78,7 +70,7 @@ def test_missing_times_and_repeated_rows_are_counted(tmp_path):
     log = write(tmp_path / "log.csv", "participant,image,rt", "{who},{image},{s}", [*ROWS, ROWS[0], ("b", "x", "None")])
     result = howhard.study.score(log)
     assert (result.set_aside["unanswered"], result.table[3]["n_answers"]) == (1, 0)
-    assert any("1 answers repeat" in note for note in result.notes)
+    assert any("1 answer repeats" in note for note in result.notes)
 
 
 def test_one_id_in_two_files_is_reported(tmp_path):
@@ -90,7 +82,7 @@ def test_ids_that_look_alike(tmp_path):
     rows = [*ROWS, ("B", "000", 1), ("caf\u00e9", "000", 1), ("cafe\u0301", "001", 1)]
     result = howhard.study.score(write(tmp_path / "log.csv", "participant,image,rt", "{who},{image},{s}", rows))
     assert result.people == 4
-    assert result.notes[0] == "These participant ids look alike, but were taken to differ: 'B', 'b'."
+    assert result.notes[0] == "Some participant ids look alike, but were taken to differ: 'B', 'b'."
 
 
 def test_one_image_as_windows_and_macos_write_it(tmp_path):
@@ -110,16 +102,6 @@ def test_scores_never_replace_the_trials(tmp_path, run):
     before = log.read_bytes()
     assert run("study", "score", log, "-o", log).status == 2
     assert log.read_bytes() == before
-
-
-def test_the_report_keeps_names_as_text(tmp_path, run):
-    rows = [*ROWS, ("<script>", "<b>", 1)]
-    log = write(tmp_path / "log.csv", "participant,image,rt", "{who},{image},{s}", rows)
-    assert run("study", "score", log, "--report", tmp_path / "report.html").status == 0
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "&lt;script&gt;" in page
-    assert "<script>" not in page
-    assert "This left 6 answers from 2 participants" in page
 
 
 def test_coco_search18(data, run, tmp_path):
