@@ -1,4 +1,4 @@
-"""Rate and peak memory of `howhard score` as the job grows, and tar shards against loose files.
+"""Rate and peak memory of `howhard score` as the job grows, shards against loose files, and scoring again.
 
 The given images are repeated, so they are read from the system's cache. The full size scores 250,000 images.
 """
@@ -49,8 +49,10 @@ def write_shards(folder: Path, images: Sequence[Path], count: int, ending: str) 
     return folder
 
 
-def measure(folder: Path, count: int) -> Usage:
+def measure(folder: Path, count: int, *, again: bool = False) -> Usage:
     output = folder.with_suffix(".parquet")
+    if not again:
+        output.unlink(missing_ok=True)  # Its rows would be reused.
     usage = time_python("-m", "howhard", "score", folder, "-o", output)
     if (rows := len(read_scores(output))) != count:
         raise SystemExit(f"{folder.name}: {rows:,} rows for {count:,} images.")
@@ -71,11 +73,24 @@ def compare(jobs: Mapping[str, tuple[Path, int]], rounds: int) -> float:
     return rates[-1]
 
 
+def score_again(folder: Path, images: Sequence[Path], count: int) -> None:
+    """Print the time of a first run, and of the same command after 1% more images."""
+    more = max(count // 100, 1)
+    first = measure(write_loose(folder, images, count, copy=True), count)
+    write_loose(folder / "more", images, more, copy=True)
+    second = measure(folder, count + more, again=True)
+    print("| Run | Seconds | Against the first | Processor seconds |\n|---|---|---|---|")
+    for title, usage in ((f"{count:,} images", first), (f"Again, with {more:,} more", second)):
+        print(f"| {title} | {usage.seconds:.2f} | {usage.seconds / first.seconds:.1%} | {usage.cpu_seconds:.2f} |")
+    print(flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", nargs="?", help="A folder of photographs. Default: the demo's.")
     parser.add_argument("--sizes", type=int, nargs="+", default=_SIZES)
     parser.add_argument("--quick", action="store_true", help="A few dozen images.")
+    parser.add_argument("--only-again", action="store_true", help="Only time scoring again, at the first size.")
     arguments = parser.parse_args()
     refs = find_images(arguments.images or sample_photographs())
     images = [Path(ref.path).resolve() for ref in refs if isinstance(ref, FileRef)]
@@ -83,6 +98,9 @@ def main() -> None:
     smallest = sizes[0]
 
     with tempfile.TemporaryDirectory() as scratch:
+        score_again(Path(scratch, "daily"), images, smallest)
+        if arguments.only_again:
+            return
         packings = {"Loose files": (write_loose(Path(scratch, "loose"), images, smallest, copy=True), smallest)}
         for number, ending in enumerate((".tar", ".tar.gz")):
             folder = write_shards(Path(scratch, f"shards{number}"), images, smallest, ending)

@@ -29,6 +29,7 @@ from .sampler import CurriculumSampler as CurriculumSampler
 from .scoring.api import iter_scores as iter_scores
 from .scoring.api import score as score
 from .scoring.ray.api import score_on_ray as score_on_ray
+from .scoring.rows import Row as Row
 from .selection.selection import select as select
 from .self_training.self_training import self_train as self_train
 from .training.folds import out_of_fold as out_of_fold

@@ -65,9 +65,38 @@ def test_pytorch(follow, expected):
 
 
 def test_hugging_face_datasets(follow, expected, tmp_path):
-    question = "easiest_first.cast_column('image', Image(decode=False)).to_list()"
-    rows = follow("Hugging Face datasets", question, needs="datasets", HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path))
+    question = "[easiest_first.cast_column('image', Image(decode=False)).to_list(), list(from_parquet)]"
+    rows, stored = follow(
+        "Hugging Face datasets", question, needs="datasets", HF_HUB_OFFLINE="1", HF_HOME=str(tmp_path)
+    )
     assert [(Path(row["image"]["path"]).name, row["difficulty"]) for row in rows] == list(expected.items())
+    assert {row["image"].removeprefix("train.parquet::"): row["score"] for row in stored} == expected
+
+
+def test_parquet_files_as_the_hub_holds_them(expected, run_offline, tmp_path):
+    """With the images' bytes in them, beside masks and a column of sound that is stored in the same way."""
+    if not find_spec("datasets"):
+        pytest.skip("datasets is not installed")
+    code = """
+from pathlib import Path
+from datasets import Audio, Dataset, Features, Image
+from datasets.arrow_writer import ParquetWriter
+features = Features(image=Image(), mask=Image())
+with ParquetWriter(features=features, path="data/a.parquet", embed_local_files=True) as file:
+    for path in Path("photos").glob("*/*"):
+        file.write({"image": str(path), "mask": str(path)})
+    file.finalize()
+Dataset.from_parquet("data/a.parquet").rename_column("mask", "speech").cast_column(
+    "speech", Audio(decode=False)
+).to_parquet("data/b.parquet")"""
+    Path("data").mkdir()
+    run_offline(sys.executable, "-c", code, env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)})
+    shutil.rmtree("photos")
+    table = howhard.score("data")
+    assert dict(zip(table.images, table.scores, strict=True)) == {
+        f"data/{file}.parquet::{name}": score for file in "ab" for name, score in expected.items()
+    }
+    assert table.skipped == {"segmentation mask": len(expected)}
 
 
 def test_fiftyone(follow, expected):

@@ -110,6 +110,41 @@ def test_a_stopped_job_runs_only_its_unfinished_and_changed_parts(cluster):
     assert not Path("out.parquet.journal").exists()
 
 
+def test_a_repeated_job_runs_only_its_changed_parts(cluster):
+    first = ray_scoring.score_on_ray(SOURCES, "out.parquet")
+    os.utime("a.tar")
+    for expected in ([["a.tar"]], []):
+        cluster.parts = []
+        assert ray_scoring.score_on_ray(SOURCES, "out.parquet").frame.equals(first.frame)
+        assert [[item.file.id for item in part.inputs] for part in cluster.parts] == expected
+
+
+@pytest.mark.parametrize(
+    ("model", "device", "gpus", "expected"),
+    [
+        ("accurate", "auto", 2, "cuda"),
+        ("accurate", "cuda:1", 2, "cuda"),
+        ("accurate", "auto", 0, "cpu"),
+        ("accurate", "cpu", 2, "cpu"),
+        ("fast", "cuda", 2, "cpu"),
+    ],
+)
+def test_the_driver_loads_no_network_and_tasks_use_only_what_they_reserve(
+    cluster, monkeypatch, model, device, gpus, expected
+):
+    def run_parts(job, _):
+        raise HowhardError(f"Tasks run on {job.device}.")
+
+    monkeypatch.setitem(sys.modules, "ray", SimpleNamespace(cluster_resources=lambda: {"GPU": gpus} if gpus else {}))
+    monkeypatch.delattr("howhard.models.model.Extractor")
+    monkeypatch.setattr(ray_scoring, "run_parts", run_parts)
+    with pytest.raises(HowhardError, match=f"Tasks run on {expected}"):
+        ray_scoring.score_on_ray("loose", "out.parquet", model=model, device=device)
+    if not gpus:
+        with pytest.raises(HowhardError, match="No node of the Ray cluster has a GPU"):
+            ray_scoring.score_on_ray("loose", "out.parquet", model=model, device="cuda")
+
+
 def test_a_worker_that_cannot_see_the_files_stops_the_job(cluster):
     cluster.before_part = lambda: shutil.rmtree("loose")
     with pytest.raises(HowhardError, match=r"A worker cannot see loose.*shared file system"):
@@ -117,7 +152,7 @@ def test_a_worker_that_cannot_see_the_files_stops_the_job(cluster):
 
 
 def test_a_worker_with_other_weights_stops_the_job(cluster):
-    job = parts.Job("fast", "fast@00000000", "auto", None, 1000, 1, Path.cwd())
+    job = parts.Job("fast", "fast@00000000", "cpu", None, 1000, None, 1, Path.cwd())
     with pytest.raises(HowhardError, match="not fast@00000000"):
         parts.score_part(job, parts.Part.of((FileRef.at("bad.jpg"),)))
 

@@ -1,11 +1,13 @@
 import io
 import itertools
+import multiprocessing
 import shutil
+import sqlite3
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, ImageSequence
 
 import howhard
 from howhard.core.statistics import kendall_tau
@@ -26,7 +28,17 @@ def messy(photos, tmp_path):
 
 
 def test_rows_are_complete_and_a_cat_close_up_is_the_easiest(table):
-    assert table.frame.columns == ["image", "score", "percentile", "low", "high", "status", "note", "model"]
+    assert table.frame.columns == [
+        "image",
+        "score",
+        "percentile",
+        "low",
+        "high",
+        "status",
+        "note",
+        "model",
+        "fingerprint",
+    ]
     assert all(row["low"] < row["score"] < row["high"] and 0 <= row["percentile"] <= 100 for row in table)
     assert table.images[table.scores.argmin()].endswith("chelsea.png")
 
@@ -60,6 +72,85 @@ def test_the_stream_is_lazy_and_survives_a_reused_buffer(photos):
     assert streamed == howhard.score(frames * 3).scores.tolist()
 
 
+@pytest.fixture(scope="module")
+def frames(photos):
+    return [Image.open(path).convert("RGB").resize((64, 64)).quantize() for path in sorted(photos.iterdir())]
+
+
+@pytest.mark.parametrize("ending", [".gif", ".tif", ".png"])
+def test_each_frame_of_an_animation_gets_its_own_score(frames, tmp_path, ending):
+    frames[0].save(path := tmp_path / f"a{ending}", save_all=True, append_images=frames[1:])
+    with Image.open(path) as animation:
+        expected = howhard.score([frame.copy() for frame in ImageSequence.Iterator(animation)]).scores.tolist()
+        assert len(set(expected)) == len(frames)
+        assert howhard.score(ImageSequence.Iterator(animation)).scores.tolist() == expected
+        assert [row.score for row in howhard.iter_scores(ImageSequence.Iterator(animation), workers=4)] == expected
+
+
+def test_a_generator_may_close_each_image_or_file(messy):
+    def each(opener):
+        for path in paths:
+            with opener(path) as opened:
+                yield opened
+
+    paths = [messy / name for name in ("rocket.jpg", "cut.jpg", "coffee.png")]
+    expected = howhard.score(paths).frame["score", "status"]
+    assert howhard.score(each(Image.open)).frame["score", "status"].equals(expected)
+    assert howhard.score(each(lambda path: path.open("rb"))).frame["score", "status"].equals(expected)
+
+
+def test_a_live_source_gets_each_row_before_it_is_asked_for_more(frames, photos):
+    events = []
+
+    def camera():
+        # Like many a camera's driver, a cursor works only on its own thread.
+        for (number,) in sqlite3.connect(":memory:").execute("VALUES (0), (1), (2)"):
+            events.append("asked")
+            yield photos if number == 1 else frames[number]
+
+    for row in howhard.iter_scores(camera()):
+        events.append(row.status)
+    assert events == ["asked", "ok", "asked", *["ok"] * 5, "asked", "ok"]
+
+
+def score_every_way(task):
+    path, output = task
+    table = howhard.score([path, path], unique=True)
+    streamed = [row.score for row in howhard.iter_scores(iter([path]))]
+    if output:
+        howhard.score(path, output=output)
+    return table, [len(table), table.failed, table.scores[0], table[0]["score"], *streamed]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="There is no fork here")
+def test_a_forked_child_scores_after_its_parent(table, tmp_path):
+    howhard.score(table.images[1], output=(output := tmp_path / "child.parquet"))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        returned, figures = pool.apply_async(score_every_way, [(table.images[0], output)]).get(100)
+    assert figures == [1, 0, *[table.scores[0]] * 3]
+    assert returned.to_dict() == howhard.read_scores(output).to_dict() == table.frame[:1].to_dict(as_series=False)
+
+
+def own_score(paths):
+    return howhard.score(paths).scores.tolist()
+
+
+def test_a_data_loaders_workers_score_after_their_parent(table):
+    data = pytest.importorskip("torch.utils.data")
+    if "fork" not in multiprocessing.get_all_start_methods():
+        pytest.skip("There is no fork here")
+    options = {"num_workers": 2, "multiprocessing_context": "fork", "timeout": 100}
+    loader = data.DataLoader(table.images, batch_size=2, collate_fn=own_score, **options)
+    assert list(itertools.chain(*loader)) == table.scores.tolist()
+
+
+def test_a_long_table_is_packed_and_holds_the_same_rows(table, monkeypatch):
+    monkeypatch.setattr("howhard.scoring.rows._ROWS_PER_CHUNK", 2)
+    for left_unpacked in (1, 16):
+        monkeypatch.setattr("howhard.scoring.rows._CHUNKS_LEFT_UNPACKED", left_unpacked)
+        assert howhard.score([*table.images, table.images[0]], unique=True).frame.equals(table.frame)
+
+
 def test_a_bad_image_is_a_row_and_a_bad_set_up_is_an_exception(photos):
     rows = howhard.score([b"junk", "no such file.jpg", photos / "coffee.png"])
     assert [row["status"] for row in rows] == ["not_an_image", "missing", "ok"]
@@ -76,7 +167,7 @@ def test_the_command_writes_every_row_and_exits_3(run, messy, tmp_path, ending):
     assert "1 failed, 1 skipped" in outcome.err
     written = howhard.read_scores(tmp_path / f"out{ending}").frame
     assert written["image", "score", "status"].equals(howhard.score(messy).frame["image", "score", "status"])
-    assert {path.name for path in tmp_path.iterdir()} == {"messy", f"out{ending}"}
+    assert {path.name for path in tmp_path.iterdir()} == {"messy", f"out{ending}", f".out{ending}.rows"}
 
 
 @pytest.mark.parametrize("separator", ["\n", "\r\n", "\0"])
@@ -131,7 +222,7 @@ def test_saving_again_or_mirroring_keeps_the_order(data):
 
 
 def test_a_mistyped_folder_leaves_the_last_table_alone(run, tmp_path):
-    (tmp_path / "scores.csv").write_text("image,score\na,1\n")
+    howhard.score(b"junk", output=tmp_path / "scores.csv")
     outcome = run("score", tmp_path / "phtoos", "-o", tmp_path / "scores.csv")
     assert (outcome.status, "no such file or folder" in outcome.err) == (1, True)
-    assert howhard.read_scores(tmp_path / "scores.csv").images == ["a"]
+    assert howhard.read_scores(tmp_path / "scores.csv").images == ["memory:0"]

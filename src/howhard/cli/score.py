@@ -12,37 +12,44 @@ import typer
 import howhard
 from howhard.cli import options
 from howhard.cli.listed_paths import with_standard_input
-from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, progress_bar, save_report, say
-from howhard.cli.score_summary import count_failed, print_extremes, say_counts
+from howhard.cli.output import finish, print_csv, progress_bar, say
+from howhard.cli.score_summary import print_extremes, say_counts
 from howhard.core.errors import UsageError
 from howhard.core.limits import MAX_PIXELS
 
 if TYPE_CHECKING:
     from howhard.data.tables.scores import ScoreTable
 
-_PATHS_HELP = "Images, folders, annotated datasets, zip or tar files, or URLs. With - or none: paths on standard input."
+_PATHS_HELP = (
+    "Images, folders, annotated datasets, zip, tar or Parquet files, videos, or URLs. "
+    "With - or none: paths on standard input."
+)
+_OUTPUT_HELP = "Write .csv, .jsonl or .parquet. Run again, it scores only what is new or has changed."
 _RAY_HELP = "Score on a Ray cluster. An address may follow: auto, local or HOST:PORT. Needs -o."
 _RAY_ADDRESS = re.compile(r"auto|local|(ray://)?([\w.-]+|\[[\da-fA-F:]+\]):\d+")
 
 
 def score(
     paths: Annotated[list[str] | None, typer.Argument(help=_PATHS_HELP, metavar="PATH")] = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write .csv, .jsonl or .parquet. Resumable."),
-    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help=_OUTPUT_HELP)] = None,
     model: options.Model = "fast",
     report: options.Report = None,
     heatmaps: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw which regions make each image hard.")
+    ] = None,
+    fps: Annotated[
+        float | None, typer.Option(metavar="N", help="Frames to take from each second of a video. Default: 1.")
     ] = None,
     workers: options.Workers = None,
     device: options.Device = "auto",
     max_pixels: Annotated[int, typer.Option(min=1, metavar="N", help="Larger images fail at once.")] = MAX_PIXELS,
     ray: Annotated[bool, typer.Option("--ray", help=_RAY_HELP)] = False,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Score images by how hard they are for a person to search.
+
+    A score is for a whole picture: scoring a crop does not tell how hard its object is to find.
 
     With no -o, a terminal gets a summary and a pipe gets CSV. The exit status is 3 if any image failed.
     """
@@ -52,28 +59,29 @@ def score(
     # Ray prints news of its nodes on standard output, which is for results.
     with _hint_on_interrupt(output), progress_bar() as progress, redirect_stdout(sys.stderr):
         table = scoring(
-            paths if paths and "-" not in paths else with_standard_input(paths or ["-"]),
+            with_standard_input(paths or ["-"]),
             model=model,
             output=output,
             heatmaps=heatmaps,
+            overwrite=overwrite,
             unique=True,
+            fps=fps,
             workers=workers,
             device=device,
             max_pixels=max_pixels,
             progress=progress,
         )
-    if as_json:
-        print_json(table)
-    elif sys.stdout.isatty():
-        print_extremes(table)
-    elif output is None:
-        print_csv(table.lazy())
     say_counts(table)
     if output:
         say(f"Scores: {output}")
-    save_report(table, report)
-    if count_failed(table):
-        raise typer.Exit(SOME_INPUTS_FAILED)
+    finish(table, report=report, as_json=as_json, overwrite=overwrite, show=partial(_show, is_saved=bool(output)))
+
+
+def _show(table: "ScoreTable", *, is_saved: bool) -> None:
+    if sys.stdout.isatty():
+        print_extremes(table)
+    elif not is_saved:
+        print_csv(table.lazy())
 
 
 def _on_ray(paths: list[str], output: Path | None) -> tuple[Callable[..., "ScoreTable"], list[str]]:
@@ -84,9 +92,7 @@ def _on_ray(paths: list[str], output: Path | None) -> tuple[Callable[..., "Score
     if len(addresses) > 1:
         raise UsageError(f"--ray takes one address, not {' and '.join(addresses)}.")
     os.environ.setdefault("RAY_DATA_LOG_LEVEL", "ERROR")
-    from howhard.scoring.ray.api import score_on_ray
-
-    scoring = partial(score_on_ray, address=addresses[0] if addresses else None)
+    scoring = partial(howhard.score_on_ray, address=addresses[0] if addresses else None)
     return scoring, [path for path in paths if path not in addresses]
 
 

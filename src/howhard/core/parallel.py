@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from howhard.core.cpu_quota import cpu_quota
@@ -36,16 +37,17 @@ def thread_map(
     workers = workers or usable_cores()
     pending: deque[Future[Output]] = deque()
     sizes: deque[int] = deque()
-    held = 0
+    held, most_items, most_bytes = 0, workers * _QUEUED_PER_WORKER, workers * _QUEUED_BYTES_PER_WORKER
     pool = ThreadPoolExecutor(workers)
     try:
         try:
             for item in items:
-                pending.append(pool.submit(function, item))
+                pending.append(pool.submit(copy_context().run, function, item))
                 sizes.append(bytes_of(item))
                 held += sizes[-1]
                 del item
-                while len(pending) >= workers * _QUEUED_PER_WORKER or held > workers * _QUEUED_BYTES_PER_WORKER:
+                # The next item may be long in coming, so what is finished does not wait for it.
+                while pending and (len(pending) >= most_items or held > most_bytes or pending[0].done()):
                     held -= sizes.popleft()
                     yield pending.popleft().result()
         except Exception:

@@ -45,6 +45,11 @@ def decoding(encoding: str | None = None) -> Iterator[list[str]]:
             notes.append(f"Not UTF-8, and read as {page}: {listed}. If letters look wrong, give `encoding=`.")
 
 
+def chosen_encoding() -> str | None:
+    """The one that the user named, within `decoding`."""
+    return _READING.get()[0]
+
+
 def decode_text(data: bytes, source: object) -> str:
     """The text, with `\\n` line ends. See `decoding`."""
     return _decoded(data, str(source)).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from howhard.core.errors import HowhardError
-from howhard.core.files import StrPath, explained, is_image_name
+from howhard.core.file_names import is_image_name
+from howhard.core.files import StrPath, explained
 
 Wanted = Callable[[str], bool]
 """Says from a file's name whether it is being looked for."""
@@ -28,6 +29,11 @@ class UnreadableFolder:
 def is_hidden(name: str) -> bool:
     """What a file manager would not show. Our own unfinished `.….partial` output is among it."""
     return (name.startswith(".") and name not in (".", "..")) or name.lower() in _SYSTEM_NAMES
+
+
+def is_in_hiding(path: str) -> bool:
+    """For a name in an archive or a bucket, where no folder can be left unentered."""
+    return any(map(is_hidden, path.replace("\\", "/").split("/")))
 
 
 def kind_of_file(name: str) -> str:

@@ -1,9 +1,63 @@
 import io
+import os
 import tarfile
+import threading
 import zipfile
+from contextlib import ExitStack, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from PIL import Image
+
+from howhard.data.sources import locations
+from howhard.scoring.scorer import Scorer
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No real credentials or proxy, no metadata service, and no host that an earlier test named."""
+    for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG", "NETRC"):
+        monkeypatch.setenv(name, str(tmp_path / "absent"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setattr("fsspec.config.conf", {})
+    monkeypatch.setattr(locations, "_named_hosts", {})
+    monkeypatch.setattr(locations, "_signed", {})
+
+
+class Request(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.requests.append((self.command, self.path))
+        with suppress(ConnectionError):
+            ((self.server.first.pop(0) if self.server.first else None) or self.server.respond)(self)
+
+    def do_HEAD(self):
+        self.do_GET()
+
+    def answer(self, status, content=b"", headers=None):
+        self.send_response_only(status)
+        for name, value in ({"Content-Length": len(content), "Connection": "close"} | (headers or {})).items():
+            if value is not None:
+                self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content if self.command == "GET" else b"")
+
+
+@pytest.fixture
+def serve():
+    """Start a server on loopback. It answers by the functions in its `first`, one each, and then by `respond`."""
+    with ExitStack() as stack:
+
+        def start(respond):
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), Request))
+            server.respond, server.first, server.requests = respond, [], []
+            server.address = f"http://127.0.0.1:{server.server_port}"
+            threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+            stack.callback(server.shutdown)
+            return server
+
+        yield start
 
 
 @pytest.fixture(scope="session")
@@ -42,3 +96,11 @@ def pack():
         return path
 
     return write
+
+
+@pytest.fixture
+def scored(monkeypatch):
+    """The images that this process really scores."""
+    names, real = [], Scorer.row_of
+    monkeypatch.setattr(Scorer, "row_of", lambda scorer, ref, pixels: names.append(ref.id) or real(scorer, ref, pixels))
+    return names

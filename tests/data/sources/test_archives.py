@@ -1,20 +1,24 @@
 import gzip
+import io
 import pickle
+import struct
 import subprocess
 import sys
 import tarfile
 import tracemalloc
 import zipfile
+import zlib
 from collections import Counter
 from pathlib import Path
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import howhard
 from howhard.core.errors import HowhardError, ImageError, UsageError
-from howhard.data.sources import archives
+from howhard.data.sources.containers import members, tars
 from howhard.data.sources.finder import count_images, find_images, ref_from_id
 
 KINDS = ["a.zip", "a.tar", "a.tar.gz", "a.tgz", "a.tar.bz2", "a.tar.xz"]
@@ -43,7 +47,7 @@ def test_members_score_as_loose_files_do(name, pack, pictures):
     loose, packed = howhard.score(pack(Path("loose"), pictures)), howhard.score(name)
     assert packed.images == [f"{name}::{member}" for member in pictures]
     assert packed.frame.drop("image").equals(loose.frame.drop("image"))
-    assert packed.join(loose.images).rows.tolist() == list(range(len(pictures)))
+    assert packed.join(list(pictures)).rows.tolist() == list(range(len(pictures)))
 
 
 @pytest.mark.parametrize("name", MAIN_KINDS)
@@ -86,7 +90,8 @@ def test_an_id_reopens_its_member_in_any_order(name, pack, pictures):
 def test_a_report_shows_members(run, pack, pictures):
     sources = [pack(Path(name), pictures) for name in MAIN_KINDS]
     assert run("score", *sources, "--report", "r.html").status == 0
-    assert Path("r.html").read_text("utf-8").count("data:image/jpeg") == len(sources) * len(pictures)
+    page = Path("r.html").read_text("utf-8")
+    assert page.count("/9j/") + page.count("UklGR") >= len(sources) * len(pictures)  # JPEG and WebP, in base 64.
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
@@ -100,7 +105,7 @@ def test_a_repeated_name_gets_a_row_of_its_own(name, pack):
 def test_shards_by_pattern_and_by_folder(pack):
     for number in range(8, 11):
         pack(Path(f"shards/s-{number:03}.tar"), {"x.jpg": b"%d" % number})
-    Path("shards/s-008.parquet").touch()
+    pl.DataFrame({"caption": ["A cat"]}).write_parquet("shards/s-008.parquet")
     expected = {f"shards/s-{number:03}.tar::x.jpg": b"%d" % number for number in range(8, 11)}
     assert read("shards/s-{008..010}.tar") == read("shards/s-{008,009,010}.tar") == expected
     assert list(read("shards").values()) == list(expected.values())
@@ -122,7 +127,7 @@ def test_an_archive_beside_loose_images_stays_shut(pack):
 
 def test_counting_opens_no_archive(pack, monkeypatch):
     pack(Path("shards/a.tar"), {"x.jpg": b"1"})
-    monkeypatch.delattr(archives, "walk_archive")
+    monkeypatch.delattr(tars, "walk")
     assert count_images("shards") is count_images(["shards/a.tar"]) is count_images("s3://bucket/") is None
 
 
@@ -147,7 +152,7 @@ def test_one_level_of_tar_is_opened_inside_an_archive(name, pack):
 
 @pytest.mark.parametrize("name", MAIN_KINDS)
 def test_a_member_over_the_limit_is_a_failed_row(name, pack, monkeypatch):
-    monkeypatch.setattr(archives, "MAX_MEMBER_BYTES", 1000)
+    monkeypatch.setattr(members, "MAX_MEMBER_BYTES", 1000)
     pack(Path(name), {"big.jpg": bytes(1001), "x.jpg": b"1"})
     assert list(read(name).values()) == ["too_large", b"1"]
 
@@ -177,7 +182,83 @@ def test_shards_joined_with_cat_are_read_to_the_end(pack):
 def test_zip_names_from_macos_and_windows(pack):
     path = pack(Path("a.zip"), {"cafXX.jpg": b"1", "set\\nY.jpg": b"2"})
     path.write_bytes(path.read_bytes().replace(b"XX.jpg", "é.jpg".encode()).replace(b"Y.jpg", "ü.jpg".encode("cp437")))
-    assert read("a.zip") == {"a.zip::café.jpg": b"1", "a.zip::set/nü.jpg": b"2"}
+    assert read("a.zip") == {"a.zip::café.jpg": b"1", "a.zip::set/n\\x81.jpg": b"2"}
+    assert ref_from_id("a.zip::set/nü.jpg").load() == ref_from_id("a.zip::set/n\\x81.jpg").load() == b"2"
+
+
+@pytest.mark.parametrize(("name", "page"), [("Größe", "cp850"), ("小狗", "gbk"), ("表示", "cp932"), ("кот", "cp866")])
+def test_a_zips_code_page_is_never_guessed(name, page, run, pack, pictures):
+    raw = name.encode(page)
+    path = pack(Path("a.zip"), {"#" * len(raw) + ".jpg": pictures["rocket.jpg"]})
+    path.write_bytes(path.read_bytes().replace(b"#" * len(raw) + b".jpg", raw + b".jpg"))
+    unnamed = run("score", "a.zip", "--json")
+    assert (unnamed.status, "\\x" in unnamed.json["image"][0], "--encoding" in unnamed.err) == (0, True, True)
+    assert howhard.score("a.zip", encoding=page).images == [f"a.zip::{name}.jpg"]
+    assert ref_from_id(f"a.zip::{name}.jpg").load() == pictures["rocket.jpg"]
+
+
+def test_a_zips_own_utf8_spelling_is_taken():
+    entry, name = zipfile.ZipInfo("_.jpg"), "猫.jpg".encode()
+    entry.extra = struct.pack("<HHBI", 0x7075, 5 + len(name), 1, zlib.crc32(b"_.jpg")) + name
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr(entry, b"1")
+    assert read("a.zip") == {"a.zip::猫.jpg": b"1"}
+
+
+METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_way_of_packing_a_zip(method, pack, pictures):
+    with zipfile.ZipFile("a.zip", "w", method) as archive:
+        archive.writestr("x.jpg", pictures["rocket.jpg"])
+        archive.writestr("empty.jpg", b"")
+        archive.write(pack(Path("in.tar"), {"y.jpg": b"1"}))
+    assert read("a.zip") == {
+        "a.zip::x.jpg": pictures["rocket.jpg"],
+        "a.zip::empty.jpg": b"",
+        "a.zip::in.tar::y.jpg": b"1",
+    }
+
+
+def peak_of(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("name", ["x.jpg", "x.tar"])
+@pytest.mark.parametrize("method", METHODS[1:])
+def test_a_zip_member_that_understates_its_size_is_not_unpacked(method, name):
+    with zipfile.ZipFile("a.zip", "w", method) as archive:
+        archive.writestr(name, bytes(16 << 20))
+        archive.getinfo(name).file_size = 1000
+    found, peak = peak_of(lambda: read("a.zip"))
+    assert list(found.values()) == ["damaged_archive"]
+    assert peak < 10 << 20  # LZMA's dictionary takes 8 MiB.
+
+
+@pytest.mark.parametrize("files", [{"x.jpg": 6 << 20}, {"x.txt": 6 << 20}, {f"{n}.jpg": 1 << 19 for n in range(12)}])
+@pytest.mark.parametrize("name", ["a.tgz", "a.tar.bz2", "a.tar.xz"])
+def test_a_tar_unpacks_only_in_proportion_to_its_size(name, files, pack, monkeypatch):
+    monkeypatch.setattr(members, "_FREE_BYTES", 1 << 20)
+    pack(Path(name), {member: bytes(size) for member, size in files.items()})
+    assert read(name)[name] == "too_large"
+
+
+def test_so_do_a_zip_a_nest_of_archives_and_the_holes_of_a_sparse_file(pack, monkeypatch):
+    monkeypatch.setattr(members, "_FREE_BYTES", 1 << 20)
+    pack(Path("a.zip"), {"x.jpg": bytes(6 << 20)})
+    inner = gzip.compress(pack(Path("in.tar"), {"x.jpg": bytes(6 << 20)}).read_bytes(), 1)
+    pack(Path("nest.tgz"), {"in.tgz": inner})
+    sparse = tarfile.TarInfo("x.jpg")
+    sparse.size, sparse.pax_headers = 1, {"GNU.sparse.map": "0,1", "GNU.sparse.size": str(200 << 20)}
+    with tarfile.open("sparse.tar", "w") as tar:
+        tar.addfile(sparse, io.BytesIO(b"1"))
+    for name in ("a.zip", "nest.tgz", "sparse.tar"):
+        assert set(read(name).values()) == {"too_large"}
 
 
 def test_a_zip_with_a_password_says_so():
@@ -253,10 +334,11 @@ def test_no_member_name_writes_outside_the_output(name, run, pack, pictures, tmp
     assert run("select", "out/scores.csv", "--hardest", "100%", "-o", "out/chosen").status == 0
     written = [path for path in tmp_path.rglob("*") if path.is_file() and path.name != name]
     folders = Counter(path.relative_to(tmp_path / "a/b/out").parts[0] for path in written)
-    assert folders == {"scores.csv": 1, "heat": len(names), "chosen": len(names)}
+    assert folders == {"scores.csv": 1, ".scores.csv.rows": 1, "heat": len(names), "chosen": len(names)}
 
 
 def test_a_long_shard_is_never_held_whole(pack):
+    """This is why the reader empties `TarFile.members`, which is not documented: the headers alone would fail it."""
     pack(Path("a.tgz"), {f"{n}.{ending}": bytes(10_000) for n in range(500) for ending in ("jpg", "cls", "txt")})
     list(find_images(pack(Path("warm.tgz"), {"x.jpg": b""})))
     tracemalloc.start()
@@ -268,7 +350,8 @@ def test_a_long_shard_is_never_held_whole(pack):
 
 
 def test_a_plain_run_loads_nothing_for_other_sources(photos):
-    unwanted = {"fsspec", "s3fs", "braceexpand", "ray", "howhard.data.sources.archives", "howhard.data.datasets.reader"}
+    unwanted = {"fsspec", "s3fs", "braceexpand", "ray", "requests", "av", "tarfile"}
+    unwanted |= {"howhard.data.sources.containers.zips", "howhard.data.datasets.reader"}
     code = f"""
 import sys
 from howhard.cli.app import main

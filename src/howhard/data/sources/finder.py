@@ -2,102 +2,112 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
+from itertools import chain
 
 import numpy as np
-from PIL import Image
 
-from howhard.core.errors import HowhardError, UsageError, some_of
-from howhard.core.files import StrPath, is_image_name
+from howhard.core.errors import HowhardError, some_of
+from howhard.core.file_names import file_path, is_image_name
+from howhard.core.files import StrPath
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.images.decoder import Pixels
 from howhard.data.sources.annotated import walk_dataset
-from howhard.data.sources.names import archive_of, is_image_or_archive_name, origin_of, without_login
-from howhard.data.sources.paths import Archive, Input, expand_path
-from howhard.data.sources.paths import ref_from_id as ref_from_id
-from howhard.data.sources.refs import ImageRef, MemoryRef
+from howhard.data.sources.containers.kinds import Container, container_of
+from howhard.data.sources.locations import Input, expand, is_candidate
+from howhard.data.sources.locations import ref_from_id as ref_from_id
+from howhard.data.sources.memory import is_binary_file, memory_ref
+from howhard.data.sources.names import as_id, origin_of
+from howhard.data.sources.refs import ImageRef
+from howhard.data.sources.search import Search
 
 Source = StrPath | Pixels | ImageRef | Dataset
 Sources = Source | Iterable[Source]
+Opener = Callable[[Container, Search], Iterable[ImageRef]]
 
 
 def find_images(sources: Sources, skipped: Counter[str] | None = None) -> Iterator[ImageRef]:
     """References in the order given. Files that are not candidates are counted in `skipped`."""
-    skipped = Counter() if skipped is None else skipped
+    return search_images(sources, Search() if skipped is None else Search(skipped=skipped))
+
+
+def search_images(sources: Sources, search: Search, opener: Opener = Container.images) -> Iterator[ImageRef]:
     found = False
-    for ref in open_archives(find_inputs(sources, skipped), skipped):
+    for ref in opened(find_inputs(sources, search), search, opener):
         found = True
         yield ref
-    if not found and (skipped or _paths_in(sources)):
-        raise no_images_error(sources, skipped)
+    if not found and (search.skipped or paths_in(sources)):
+        raise no_images_error(sources, search)
 
 
-def find_inputs(sources: Sources, skipped: Counter[str]) -> Iterator[Input]:
-    """Like `find_images`, but archives are left unopened."""
-    if (paths := _paths_in(sources)) and all(map(_is_absent_folder, paths)):
-        raise HowhardError(f"There is no such file or folder: {some_of(paths)}.")
-    for position, source in enumerate(_each(sources)):
+def find_inputs(sources: Sources, search: Search) -> Iterator[Input]:
+    """Like `search_images`, but containers are left unopened."""
+    if (paths := paths_in(sources)) and all(map(_is_absent_folder, paths)):
+        raise HowhardError(f"There is no such file or folder: {some_of(map(as_id, paths))}.")
+    return chain.from_iterable(inputs_by_source(sources, search))
+
+
+def inputs_by_source(sources: Sources, search: Search) -> Iterator[Iterable[Input]]:
+    items = _each(sources)
+    is_lent = not isinstance(items, list | tuple | np.ndarray)
+    for position, source in enumerate(items):
         if isinstance(source, ImageRef):
-            yield source
+            yield [source]
         elif isinstance(source, str | os.PathLike):
-            yield from expand_path(os.fspath(source), skipped)
+            yield expand(os.fspath(source), search)
         elif isinstance(source, Dataset):
-            yield from walk_dataset(source)
+            yield walk_dataset(source)
         else:
-            yield MemoryRef(f"memory:{position}", _pixels(source))
+            yield [memory_ref(f"memory:{position}", source, is_lent=is_lent)]
 
 
-def open_archives(inputs: Iterable[Input], skipped: Counter[str]) -> Iterator[ImageRef]:
+def opened(inputs: Iterable[Input], search: Search, opener: Opener = Container.images) -> Iterator[ImageRef]:
     for item in inputs:
-        yield from item.images(skipped) if isinstance(item, Archive) else [item]
+        if isinstance(item, Container):
+            yield from opener(item, search)
+        else:
+            yield item
 
 
-def count_images(sources: Sources) -> int | None:
+def may_be_live(sources: Sources) -> bool:
+    """Whether the next item comes from the caller's own code, which may take any time over it."""
+    return not isinstance(_each(sources), Sized)
+
+
+def count_images(sources: Sources, search: Search | None = None) -> int | None:
     """How many images there are, if a look at local folders can tell without using anything up."""
-    paths = _paths_in(sources)
+    paths = paths_in(sources)
     if not paths or any(origin_of(path) or not (is_image_name(path) or os.path.isdir(path)) for path in paths):  # noqa: PTH112
         return None
     count = 0
-    for item in find_inputs(paths, Counter()):
-        if isinstance(item, Archive):
+    for item in find_inputs(paths, search.afresh() if search else Search()):
+        if isinstance(item, Container):
             return None
         count += 1
     return count
 
 
-def no_images_error(sources: Sources, skipped: Counter[str]) -> HowhardError:
-    named = ", ".join(map(without_login, _paths_in(sources)[:3])) or "the inputs"
-    seen = ", ".join(f"{kind} ({count:,})" for kind, count in skipped.most_common(12)) or "no files"
-    return HowhardError(f"No images in {named}. Found: {seen}.")
-
-
-def _is_absent_folder(path: str) -> bool:
-    """A missing image is a failed row, but a mistyped folder must not replace a good table with that one row."""
-    return not (os.path.lexists(path) or origin_of(path) or is_image_or_archive_name(path) or archive_of(path))
-
-
-def _paths_in(sources: Sources) -> list[str]:
+def paths_in(sources: Sources) -> list[str]:
     """Empty unless all are paths, and looking does not use them up."""
     items = sources if isinstance(sources, list | tuple) else [sources]
     paths = [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
     return paths if len(paths) == len(items) else []
 
 
+def no_images_error(sources: Sources, search: Search) -> HowhardError:
+    named = ", ".join(map(as_id, paths_in(sources)[:3])) or "the inputs"
+    seen = ", ".join(f"{kind} ({count:,})" for kind, count in search.skipped.most_common(12)) or "no files"
+    return HowhardError(f"No images in {named}. Found: {seen}.")
+
+
+def _is_absent_folder(path: str) -> bool:
+    """A missing image is a failed row, but there is no telling how many images a mistyped folder stands for."""
+    return not (is_candidate(path) or origin_of(path) or os.path.lexists(file_path(path)) or container_of(path))
+
+
 def _each(sources: Sources) -> Iterable[object]:
     if hasattr(sources, "__array__") and getattr(sources, "ndim", 1) > 1:
         array = np.asarray(sources)
         return array if array.ndim == 4 else [array]
-    if isinstance(sources, str | bytes | bytearray | memoryview) or not isinstance(sources, Iterable):
-        return [sources]
-    return sources
-
-
-def _pixels(source: object) -> Pixels:
-    if isinstance(source, Image.Image):
-        return source
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)
-    if hasattr(source, "__array__"):
-        # A copy, because a camera or video loop may refill its buffer before a worker reads it.
-        return np.array(np.asarray(source))
-    raise UsageError(f"An image must be a path, bytes, a PIL image or an array, not {type(source).__name__}.")
+    is_one = isinstance(sources, str | bytes | bytearray | memoryview) or is_binary_file(sources)
+    return sources if isinstance(sources, Iterable) and not is_one else [sources]

@@ -1,75 +1,80 @@
-"""What a name alone tells: a URL, an archive, a member of one, a range of shards or a folder of masks."""
+"""Names as a table spells them: in UTF-8, and with no secret of a URL."""
 
-import math
-import os
+import hashlib
 import re
-from collections.abc import Iterable
+from urllib.parse import unquote
 
-from howhard.core.errors import UsageError
-from howhard.core.files import is_image_name
-from howhard.data.walking import is_hidden
+from howhard.core.file_names import is_image_name, table_name
 
 MEMBER_MARK = "::"
-"""Stands between an archive and a member's name in an id."""
-MAX_SHARDS_IN_PATTERN = 1_000_000
+"""Stands between a container and a member's name in an id."""
 
-_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
-# One letter before the colon is a Windows drive.
-_ORIGIN = re.compile(r"[A-Za-z][\w+.-]+://[^/?#]*")
+# One letter before the colon is a Windows drive. A password may hold a slash that nobody escaped.
+_ORIGIN = re.compile(r"[A-Za-z][\w+.-]{1,30}://(?:[^/?#@:\[]*:(?!\d*(?:[/?#]|$))[^@]*@)?[^/?#]*")
+# In these, what stands before the @ is a container's name.
+_AT_IS_NO_LOGIN = re.compile(r"(?i)(abfss?|az|wasbs?|oci)://[^:]*$")
+
+# Parameters that grant access, and so never tell one image from another.
+_CREDENTIAL = re.compile(
+    r"x-(amz|goog|oss|bce|cos|tos)-.*|(.*[_-])?sig|auth|authorization|pwd|pass|hmac|jwt|expires?|policy|key-pair-id"
+    r"|.*(signature|passw(or)?d|secret|credential|api.?key|access.?(key|id|token)).*"
+)
+_AZURE_SIGNED = re.compile(r"s(p|t|e|v|r|s|i|ip|pr|rt|dd|es|k[a-z]+|[ac]u?o?id|uoid)")
+_MAY_BE_CREDENTIAL = re.compile(r".*(token|key|code|session|ticket|hash|auth|user|login).*|[kst]|sid|")
+_NAMES_A_FILE = re.compile(r"(image|img|photo|file|uu)?[_-]?(id|name|path)?")
+_PLAIN_SETTING, _PLAIN_NAME = re.compile(r"[\w.,:-]{0,11}"), re.compile(r"[\w.,/ -]*")
 
 
 def origin_of(name: str) -> str | None:
-    """A URL's scheme and its host or bucket. None for a path."""
-    return found[0] if (found := _ORIGIN.match(name)) else None
+    """A URL's scheme and its host or bucket, with any login. None for a path."""
+    return found[0] if "://" in name and (found := _ORIGIN.match(name)) else None
 
 
 def is_web_address(name: str) -> bool:
-    return name.startswith(("http://", "https://"))
+    return name[:8].lower().startswith(("http://", "https://"))
+
+
+def without_query(name: str) -> str:
+    return re.split("[?#]", without_login(name), maxsplit=1)[0] if is_web_address(name) else name
 
 
 def without_login(name: str) -> str:
-    """A password in a URL must not reach a table or a message."""
-    origin = origin_of(name) or ""
-    return re.sub(r"(?<=://)[^@]*:.*@", "", origin) + name[len(origin) :]
+    """The name less all that may grant access: a login, a signature, a token. It stays distinct from other names."""
+    if "://" not in name:
+        return name
+    name = _ORIGIN.sub(_bare_origin, name)
+    if not (start := re.search(r"(?i)https?://[^?#]*[?#]", name)):
+        return name
+    address, rest = name[: start.end() - 1], name[start.end() - 1 :]
+    if re.search(r"\.\w+::", start[0]):
+        return name  # The ? or # is in a member's name.
+    rest, mark, member = (rest, "", "") if is_image_name(address) else rest.partition(MEMBER_MARK)
+    query = _public_query(rest.partition("#")[0][1:])
+    return address + (f"?{query}" if query else "") + mark + member
 
 
-def is_zip_name(name: str) -> bool:
-    return _without_query(name).lower().endswith(".zip")
+def _bare_origin(origin: re.Match[str]) -> str:
+    return origin[0] if _AT_IS_NO_LOGIN.match(origin[0]) else re.sub(r"(?s)(?<=://).*@", "", origin[0])
 
 
-def is_archive_name(name: str) -> bool:
-    return _without_query(name).lower().endswith((".zip", *_TAR_ENDINGS))
+def _public_query(query: str) -> str:
+    """A value that may be a secret, or may just as well say which image is meant, becomes a digest."""
+    parts = [part.partition("=") if "=" in part else ("", "", part) for part in query.split("&") if part]
+    is_azure = any(name == "sig" for name, _, _ in parts)
+    public = []
+    for name, equals, value in parts:
+        key, text = unquote(name).lower(), unquote(value)
+        if _CREDENTIAL.fullmatch(key) or (is_azure and _AZURE_SIGNED.fullmatch(key)):
+            continue
+        if (key and _NAMES_A_FILE.fullmatch(key)) or is_image_name(text):
+            is_plain = bool(_PLAIN_NAME.fullmatch(text))
+        else:
+            is_plain = bool(_PLAIN_SETTING.fullmatch(text)) and not _MAY_BE_CREDENTIAL.fullmatch(key)
+        if not is_plain and not re.fullmatch("~[0-9a-f]{12}", value):
+            value = "~" + hashlib.sha256(value.encode(errors="replace")).hexdigest()[:12]
+        public.append(name + equals + value)
+    return "&".join(public)
 
 
-def is_image_or_archive_name(name: str) -> bool:
-    return is_image_name(name) or is_archive_name(name)
-
-
-def is_in_hiding(path: str) -> bool:
-    return any(map(is_hidden, path.split("/")))
-
-
-def archive_of(image: str) -> str | None:
-    """The outermost archive that a member's id names. None for any other name, or a real file's."""
-    ends = (mark.start() for mark in re.finditer(MEMBER_MARK, image))
-    archive = next((image[:end] for end in ends if is_archive_name(image[:end])), None)
-    return None if archive is None or os.path.lexists(image) else archive
-
-
-def expand_shards(name: str) -> Iterable[str]:
-    """`shard-{000..099}.tar` as a shell expands it. Any other name, or a real file's, stands for itself."""
-    if "{" not in name or not is_archive_name(name) or os.path.lexists(name):
-        return [name]
-    from braceexpand import braceexpand
-
-    ranges = re.findall(r"\{(-?\d+)\.\.(-?\d+)", name)
-    if math.prod(abs(int(last) - int(first)) + 1 for first, last in ranges) > MAX_SHARDS_IN_PATTERN:
-        raise UsageError(f"{without_login(name)} names over {MAX_SHARDS_IN_PATTERN:,} shards. Split it up.")
-    try:
-        return braceexpand(name, escape=False)
-    except ValueError:  # The braces do not pair up.
-        return [name]
-
-
-def _without_query(name: str) -> str:
-    return name.partition("?")[0] if is_web_address(name) else name
+def as_id(name: str) -> str:
+    return table_name(without_login(name))

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from howhard.core.errors import HowhardError, UsageError, require_extra
-from howhard.scoring.ray.parts import Job, Outcome, Part, score_part
+from howhard.models.model import Model
+from howhard.scoring.ray.parts import Job, Part, ScoredPart, score_part
 
 _SECONDS_TO_CONNECT = 10
 # Ray retries without end, so this is what stops a job on an image that crashes every worker it meets.
@@ -54,7 +55,20 @@ def require_reachable(address: str) -> None:
         ) from error
 
 
-def run_parts(job: Job, parts: Mapping[int, Part]) -> Iterator[tuple[int, Outcome]]:
+def task_device(model: Model, device: str) -> str:
+    """`cuda` if each task is to reserve a GPU, and else `cpu`, so that none uses one that it has not reserved."""
+    if device == "cpu" or all(spec.kind == "onnx" for spec in model.extractors):
+        return "cpu"
+    import ray
+
+    if ray.cluster_resources().get("GPU"):
+        return "cuda"  # Ray shows a task only its own GPU, so a number would mean nothing there.
+    if device != "auto":
+        raise HowhardError("No node of the Ray cluster has a GPU. Start one, or give `device='cpu'`.")
+    return "cpu"
+
+
+def run_parts(job: Job, parts: Mapping[int, Part]) -> Iterator[tuple[int, ScoredPart]]:
     """Each part's outcome, as it finishes. A part is one row to Ray, so it arrives whole or is run again."""
     import ray.data.exceptions
 
@@ -64,7 +78,7 @@ def run_parts(job: Job, parts: Mapping[int, Part]) -> Iterator[tuple[int, Outcom
     dataset = ray.data.from_items(items, override_num_blocks=len(items))
     dataset.context.enable_progress_bars = dataset.context.print_on_execution_start = False
     dataset.context.execution_no_progress_timeout_s = _SECONDS_WITH_NO_FINISHED_PART
-    scored = dataset.map(_work, num_cpus=1, num_gpus=int(job.device.startswith("cuda")))
+    scored = dataset.map(_work, num_cpus=1, num_gpus=int(job.device == "cuda"))
     try:
         for item in scored.iter_rows():
             outcome = pickle.loads(item["pickle"])
@@ -76,7 +90,7 @@ def run_parts(job: Job, parts: Mapping[int, Part]) -> Iterator[tuple[int, Outcom
 
 
 def _work(item: dict[str, Any]) -> dict[str, Any]:
-    outcome: Outcome | HowhardError
+    outcome: ScoredPart | HowhardError
     try:
         outcome = score_part(*pickle.loads(item["pickle"]))
     except HowhardError as error:

@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,16 +9,16 @@ from itertools import groupby, islice
 from pathlib import Path
 
 import msgspec
-import polars as pl
 
 from howhard.core.errors import HowhardError
 from howhard.core.parallel import thread_map
-from howhard.data.sources.finder import open_archives
-from howhard.data.sources.names import is_zip_name
-from howhard.data.sources.paths import Archive, Input
+from howhard.data.sources.containers.kinds import ZIP, Container
+from howhard.data.sources.finder import opened
+from howhard.data.sources.locations import Input
 from howhard.data.sources.refs import DAMAGED_ARCHIVE, FileRef, ImageRef
+from howhard.data.sources.search import Search
 from howhard.models.folder import load_model
-from howhard.scoring.rows import packed
+from howhard.scoring.rows import chunks_of, packed
 from howhard.scoring.scorer import Scorer
 
 IMAGES_PER_PART = 256
@@ -38,14 +37,15 @@ class Job:
     device: str
     heatmaps: Path | None
     max_pixels: int
-    workers: int
+    fps: float | None
+    workers: int | None
     folder: Path
     """The driver's working folder, where relative paths start."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """One tar file, which is read from front to back, or a run of other images."""
+    """One container, which is read from front to back, or a run of other images."""
 
     inputs: tuple[Input, ...]
     digest: str | None
@@ -58,7 +58,7 @@ class Part:
         return cls(inputs, hashlib.sha256(msgspec.json.encode(identities)).hexdigest() if is_known else None)
 
 
-class Outcome(msgspec.Struct):
+class ScoredPart(msgspec.Struct):
     """A scored part, as it travels back and as the journal keeps it."""
 
     chunks: list[bytes]
@@ -67,27 +67,30 @@ class Outcome(msgspec.Struct):
     is_final: bool
 
 
-def split(inputs: Iterable[Input], skipped: Counter[str]) -> Iterator[Part]:
-    return thread_map(Part.of, _runs(_with_zips_opened(inputs, skipped)))
+def split(inputs: Iterable[Input], search: Search) -> Iterator[Part]:
+    return thread_map(Part.of, _runs(_with_zips_opened(inputs, search)))
 
 
-def score_part(job: Job, part: Part) -> Outcome:
+def score_part(job: Job, part: Part) -> ScoredPart:
     """Runs in a worker process of its own, which may therefore change folder."""
     with contextlib.chdir(job.folder) if job.folder.is_dir() else contextlib.nullcontext():
         first = _file(part.inputs[0])
         first = getattr(first, "archive", first)
         if part.digest and isinstance(first, FileRef) and not first.fingerprint():
             raise HowhardError(f"A worker cannot see {first.id}. {_SAME_PATH}")
-        skipped: Counter[str] = Counter()
-        chunks = list(packed(thread_map(_scorer(job), open_archives(part.inputs, skipped), job.workers)))
-    statuses = pl.scan_parquet(chunks).select("status").collect().to_series()
-    return Outcome(chunks, len(statuses), dict(skipped), not statuses.is_in(_PASSING_FAILURES).any())
+        scorer, search = _scorer(job), Search(job.fps)
+        threads = job.workers or (scorer.model.workers if job.device == "cuda" else 1)
+        rows = scorer.rows(opened(part.inputs, search), threads)
+        chunks = list(chunks_of(rows, heatmaps=job.heatmaps is not None))
+    is_final = not any(chunk["status"].is_in(_PASSING_FAILURES).any() for chunk in chunks)
+    return ScoredPart(list(map(packed, chunks)), sum(map(len, chunks)), dict(search.skipped), is_final)
 
 
 @lru_cache(1)
 def _scorer(job: Job) -> Scorer:
     try:
         model = load_model(job.model, device=job.device)
+        _ = model.networks
     except HowhardError as error:
         raise HowhardError(f"A worker cannot load the model. {error} {_SAME_PATH}") from error
     if model.id != job.model_id:
@@ -95,17 +98,17 @@ def _scorer(job: Job) -> Scorer:
     return Scorer(model, job.heatmaps, job.max_pixels)
 
 
-def _with_zips_opened(inputs: Iterable[Input], skipped: Counter[str]) -> Iterator[Input]:
+def _with_zips_opened(inputs: Iterable[Input], search: Search) -> Iterator[Input]:
     """A zip file's directory is cheap to read, and lets many workers share one large file."""
     for item in inputs:
-        yield from item.images(skipped) if isinstance(item, Archive) and is_zip_name(item.file.id) else [item]
+        yield from item.images(search) if isinstance(item, Container) and item.kind is ZIP else [item]
 
 
 def _runs(inputs: Iterable[Input]) -> Iterator[tuple[Input, ...]]:
-    for is_archive, items in groupby(inputs, lambda item: isinstance(item, Archive)):
-        while run := tuple(islice(items, 1 if is_archive else IMAGES_PER_PART)):
+    for is_container, items in groupby(inputs, lambda item: isinstance(item, Container)):
+        while run := tuple(islice(items, 1 if is_container else IMAGES_PER_PART)):
             yield run
 
 
 def _file(item: Input) -> ImageRef:
-    return item.file if isinstance(item, Archive) else item
+    return item.file if isinstance(item, Container) else item

@@ -1,38 +1,24 @@
 """Every server here is started by the tests, on loopback."""
 
-import os
+import http.client
+import multiprocessing
 import pickle
 import shutil
 import socket
 import subprocess
-import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack, closing, contextmanager
+from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
 import howhard
 from howhard.core.errors import HowhardError
-from howhard.data.sources import paths, s3, storage, urls
 from howhard.data.sources.finder import find_images, ref_from_id
-from howhard.scoring.scorer import Scorer
+from howhard.data.sources.stores import buckets, s3
 
 KEY, SECRET = "dummy-key", "dummy-secret"
-
-
-@pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path):
-    """No real credentials, no metadata service, and no host that an earlier test named."""
-    for name in [name for name in os.environ if name.startswith("AWS_") or name.lower().endswith("_proxy")]:
-        monkeypatch.delenv(name)
-    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
-        monkeypatch.setenv(name, str(tmp_path / "absent"))
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    monkeypatch.setattr("fsspec.config.conf", {})
-    monkeypatch.setattr(paths, "_named_hosts", {})
 
 
 @contextmanager
@@ -78,7 +64,7 @@ def root(tmp_path_factory, pack, pictures):
 def endpoint(root):
     with serve_s3(root) as address:
         yield address
-    storage.forget_connections()
+    buckets.forget_connections()
 
 
 @pytest.fixture
@@ -89,36 +75,15 @@ def bucket(root, endpoint, monkeypatch):
 
 @pytest.fixture
 def reconnected():
-    storage.forget_connections()
+    buckets.forget_connections()
     yield
-    storage.forget_connections()
-
-
-@pytest.fixture
-def web(root):
-    """A plain web server's address, and the requests that reach it."""
-    pytest.importorskip("aiohttp")
-    requests = []
-
-    class Handler(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
-            requests.append(self.path)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=root / "bucket")) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}", requests
-        server.shutdown()
-
-
-def thumbnails_in_report(table, folder):
-    howhard.write_report(table, folder / "report.html")
-    return (folder / "report.html").read_text("utf-8").count("data:image/jpeg")
+    buckets.forget_connections()
 
 
 @pytest.mark.parametrize("name", ["photos", "photos/", "photos/rocket.jpg", "a.zip", "a.tar.gz", "shards/s{0..1}.tar"])
 def test_s3_gives_the_local_rows(bucket, name, monkeypatch):
     monkeypatch.setattr(s3, "_KEYS_PER_PAGE", 2)
-    monkeypatch.setitem(urls._READ_AHEAD, "block_size", 4096)
+    monkeypatch.setitem(buckets._READ_AHEAD, "block_size", 4096)
     local, remote = howhard.score(f"{bucket}/{name}"), howhard.score(f"s3://bucket/{name}")
     renamed = local.frame.with_columns(local.frame["image"].str.replace(str(bucket), "s3://bucket", literal=True))
     assert remote.frame.sort("image").equals(renamed.sort("image"))
@@ -126,10 +91,10 @@ def test_s3_gives_the_local_rows(bucket, name, monkeypatch):
     assert remote.skipped == local.skipped
 
 
-def test_a_prefix_of_shards_and_its_report(bucket, pictures, tmp_path):
+def test_a_prefix_of_shards_and_their_ids(bucket, pictures):
     table = howhard.score(["s3://bucket/shards", "s3://bucket/a.zip", "s3://bucket/photos/rocket.jpg"])
     assert table.images[5] == "s3://bucket/shards/s1.tar::astronaut.jpg"
-    assert thumbnails_in_report(table, tmp_path) == 3 * len(pictures) + 1
+    assert [ref_from_id(image).load() for image in table.images] == [*pictures.values()] * 3 + [pictures["rocket.jpg"]]
 
 
 def test_a_whole_bucket(bucket):
@@ -167,7 +132,7 @@ def test_a_missing_bucket_stops_the_run_and_keeps_its_rows(bucket, url, run, pho
 
 @pytest.mark.parametrize("name", ["photos", "photos/rocket.jpg", "a.tar.gz"])
 def test_wrong_credentials_stop_the_run_until_they_are_put_right(
-    bucket, reconnected, name, run, photos, tmp_path, monkeypatch
+    bucket, reconnected, name, run, photos, tmp_path, monkeypatch, scored
 ):
     command = ("score", photos, f"s3://bucket/{name}", "-o", tmp_path / "out.csv")
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
@@ -175,8 +140,7 @@ def test_wrong_credentials_stop_the_run_until_they_are_put_right(
     assert result.status == 1
     assert "the credentials are wrong or missing" in result.err
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
-    scored, real = [], Scorer.__call__
-    monkeypatch.setattr(Scorer, "__call__", lambda scorer, ref: scored.append(ref.id) or real(scorer, ref))
+    scored.clear()
     assert run(*command).status == 0
     assert {image[:5] for image in scored} == {"s3://"}
 
@@ -199,40 +163,14 @@ def test_the_metadata_service_is_asked_only_on_request(setting, is_asked, monkey
 
 def test_a_lost_connection_is_not_taken_for_a_damaged_shard(reconnected, pack, tmp_path, monkeypatch):
     pack(tmp_path / "lost/a.tar", {f"{number}.jpg": bytes(20_000) for number in range(10)})
-    monkeypatch.setitem(urls._READ_AHEAD, "block_size", 4096)
+    monkeypatch.setitem(buckets._READ_AHEAD, "block_size", 4096)
     with ExitStack() as server:
         use_s3(monkeypatch, server.enter_context(serve_s3(tmp_path)))
         refs = find_images("s3://lost/a.tar")
         assert next(refs).id == "s3://lost/a.tar::0.jpg"
-        storage.filesystem_of("s3://lost").retries = 1
+        buckets.filesystem_of("s3://lost").retries = 1
     with pytest.raises(HowhardError, match=r"Cannot read s3://lost/a\.tar: .*Check the address and the connection"):
         list(refs)
-
-
-def test_web_addresses(web, pictures, tmp_path):
-    names = ["photos/rocket.jpg?size=2", "gone.jpg", "a.zip", "a.tar.gz?download=1"]
-    table = howhard.score([f"{web[0]}/{name}" for name in names])
-    assert table.frame["status"].to_list() == ["ok", "missing"] + ["ok"] * 2 * len(pictures)
-    assert table.images[-1] == f"{web[0]}/a.tar.gz?download=1::rocket.jpg"
-    assert thumbnails_in_report(table, tmp_path) == len(table) - 1
-
-
-def test_a_password_stays_out_of_the_table(web):
-    table = howhard.score([web[0].replace("://", "://me:hunter2@") + name for name in ("/a.zip", "/gone.jpg")])
-    assert "hunter2" not in str(table.to_dict())
-    assert ref_from_id(table.images[0]).load()
-
-
-def test_a_tables_text_contacts_no_host_that_was_not_named(web, tmp_path):
-    address, requests = web
-    url = f"{address}/photos/rocket.jpg"
-    howhard.score(f"file://{tmp_path}/named.jpg")
-    chained = [f"simplecache::{url}", f"zip://rocket.jpg::{address}/a.zip", f"file:///x::{url}"]
-    table = howhard.read_scores(dict.fromkeys([url, f"{address}/a.zip::rocket.jpg", *chained], 1.0))
-    assert thumbnails_in_report(table, tmp_path) == 0
-    assert requests == []
-    howhard.score(url)
-    assert thumbnails_in_report(table, tmp_path) == 2
 
 
 def test_any_other_fsspec_file_system(root, pictures):
@@ -245,3 +183,68 @@ def test_any_other_fsspec_file_system(root, pictures):
 def test_an_unknown_scheme():
     with pytest.raises(HowhardError, match="Cannot read nosuch://x: Protocol not known"):
         howhard.score("nosuch://x/y")
+
+
+@pytest.fixture
+def gateway(bucket, endpoint, reconnected, serve, monkeypatch):
+    """Stands before the S3 server, to count requests and to refuse some as AWS does."""
+
+    def forward(request):
+        with closing(http.client.HTTPConnection(urlsplit(endpoint).netloc)) as connection:
+            connection.request(request.command, request.path, headers=dict(request.headers))
+            answer = connection.getresponse()
+            request.answer(answer.status, answer.read(), dict(answer.getheaders()))
+
+    server = serve(forward)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", server.address)
+    return server
+
+
+def refusal(status, code):
+    return lambda request: request.answer(status, f"<Error><Code>{code}</Code><Message>No.</Message></Error>".encode())
+
+
+def test_credentials_that_are_limited_to_a_prefix(gateway, pictures):
+    forward = gateway.respond
+
+    def policy(request):
+        address = urlsplit(request.path)
+        key = parse_qs(address.query).get("prefix", [address.path.removeprefix("/bucket/")])[0]
+        (forward if key.startswith("photos/") else refusal(403, "AccessDenied"))(request)
+
+    gateway.respond = policy
+    for url in ("s3://bucket/photos", "s3://bucket/photos/"):
+        table = howhard.score(url)
+        assert (len(table), table.failed) == (len(pictures) + 1, 0)
+    assert howhard.score("s3://bucket/photos-2/other.jpg")[0]["status"] == "unreadable"
+    with pytest.raises(HowhardError, match="do not reach this far"):
+        howhard.score("s3://bucket/shards")
+
+
+def test_an_object_costs_one_request_and_an_unchanged_one_is_not_fetched(gateway, tmp_path, pictures):
+    for _ in range(2):
+        howhard.score("s3://bucket/photos/rocket.jpg", output=tmp_path / "one.csv")
+    assert [method for method, _ in gateway.requests] == ["GET", "HEAD"]
+    for count in (1 + len(pictures) + 1, 1):
+        gateway.requests.clear()
+        howhard.score("s3://bucket/photos", output=tmp_path / "all.csv")
+        assert len(gateway.requests) == count
+
+
+def test_a_busy_store_is_asked_again(gateway, pictures, monkeypatch):
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "3")
+    gateway.first = [None, refusal(503, "SlowDown")]
+    table = howhard.score("s3://bucket/a.tar.gz")
+    assert (len(table), table.failed, gateway.first) == (len(pictures), 0, [])
+
+
+def first_score(url):
+    return howhard.score(url).scores[0]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="There is no fork here")
+def test_a_forked_child_reads_from_s3_after_its_parent(bucket):
+    urls = ["s3://bucket/photos/rocket.jpg", "s3://bucket/a.tar.gz"]
+    expected = list(map(first_score, urls))
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.map_async(first_score, urls).get(60) == expected

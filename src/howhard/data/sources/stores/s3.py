@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import fsspec
+import fsspec.asyn
 
 from howhard.core.errors import require_extra
+from howhard.data.sources.refs import check_file_size
 
 CREDENTIALS_HINT = (
     "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE. For a public bucket, set "
@@ -50,6 +53,20 @@ def list_objects(filesystem: Any, url: str) -> Iterator[tuple[str, dict[str, Any
         if not page.get("IsTruncated"):
             return
         request["ContinuationToken"] = page["NextContinuationToken"]
+
+
+def get_object(filesystem: Any, url: str) -> tuple[bytes, dict[str, Any]]:
+    """An object's content and details in one request. s3fs gives each in a request of its own."""
+    bucket, key, _ = filesystem.split_path(url)
+    answer = filesystem.call_s3("get_object", Bucket=bucket, Key=key, **filesystem.req_kw)
+    try:
+        check_file_size(size := answer["ContentLength"])
+        with suppress(Exception):
+            return fsspec.asyn.sync(filesystem.loop, answer["Body"].read), {"size": size, "ETag": answer.get("ETag")}
+    finally:
+        filesystem.loop.call_soon_threadsafe(answer["Body"].close)
+    # The answer broke off, and s3fs knows how to try again.
+    return bytes(filesystem.cat_file(url)), {}
 
 
 def error_code(error: BaseException) -> str | None:

@@ -14,7 +14,7 @@ from PIL import Image
 
 import howhard
 from howhard.models.folder import save_model
-from howhard.scoring.scorer import Scorer
+from tests.data.sources.conftest import scored as scored
 
 NAMES = [str(Path(f"images/{number}.jpg")) for number in range(8)]
 COMMAND = ("score", *NAMES, "-o", "out.csv", "--workers", "1")
@@ -30,14 +30,6 @@ def images(tmp_path, photos, monkeypatch):
     with Image.open(photos / "rocket.jpg") as image:
         for number, name in enumerate(NAMES):
             image.reduce(6).rotate(45 * number).save(name)
-
-
-@pytest.fixture
-def scored(monkeypatch):
-    """The images that this process really scores."""
-    names, real = [], Scorer.__call__
-    monkeypatch.setattr(Scorer, "__call__", lambda scorer, ref: names.append(ref.id) or real(scorer, ref))
-    return names
 
 
 @contextmanager
@@ -98,14 +90,16 @@ def test_after_kill_9_the_same_command_carries_on(run, scored):
 
 @needs_pipes
 def test_after_an_interrupt_no_finished_row_is_scored_again(run, scored):
-    Path("out.csv").write_text("an earlier result")
+    howhard.score(b"junk", output="out.csv")
+    earlier = Path("out.csv").read_text()
+    scored.clear()
     with held_at_sixth_image() as (process, pipe):
         process.send_signal(signal.SIGINT)
         time.sleep(0.2)
         pipe.close()
         assert process.wait() == 130
         assert process.stderr.read().strip().startswith("Interrupted. Finished rows are kept")
-    assert Path("out.csv").read_text() == "an earlier result"
+    assert Path("out.csv").read_text() == earlier
     assert run(*COMMAND).status == 0
     assert scored == [NAMES[2], *NAMES[5:]]
     assert_output_is_a_fresh_runs()
@@ -205,3 +199,84 @@ def test_rows_survive_a_failure_to_write_the_table(run, scored, monkeypatch):
     assert "Cannot write out.csv: No space left on device. Finished rows are kept" in result.err
     scored.clear()
     assert (run(*COMMAND).status, scored) == (0, [])
+
+
+def test_scoring_again_costs_only_what_changed(run, scored):
+    command = ("score", "images", "-o", "out.csv")
+    Path(NAMES[7]).rename("later.jpg")
+    shutil.copy(NAMES[0], "images/dropped.jpg")
+    assert run(*command).status == 0
+    Path("later.jpg").rename(NAMES[7])
+    Path("images/dropped.jpg").unlink()
+    shutil.copy(NAMES[1], NAMES[2])
+    for expected in ([NAMES[2], NAMES[7]], []):
+        scored.clear()
+        assert (run(*command).status, sorted(scored)) == (0, expected)
+        assert_output_is_a_fresh_runs()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda: Path("out.csv").unlink(),
+        lambda: Path("out.csv").write_text(Path("out.csv").read_text().replace(",ok,", ",ok,mine")),
+        lambda: Path(".out.csv.rows").write_text("not a database"),
+        lambda: Path(".out.csv.rows").write_bytes(Path(".out.csv.rows").read_bytes()[:5000]),
+        lambda: {"output": "other.csv"},
+        lambda: {"max_pixels": 10**7},
+        lambda: {"heatmaps": "heat"},
+    ],
+)
+def test_rows_are_reused_only_from_that_output_and_with_its_settings(change, scored):
+    howhard.score(NAMES[:2], output="out.csv")
+    options = options if isinstance(options := change(), dict) else {}
+    scored.clear()
+    howhard.score(NAMES[:2], **{"output": "out.csv"} | options)
+    assert sorted(scored) == NAMES[:2]
+
+
+def test_a_failed_run_loses_nothing_of_the_last_one(run, scored):
+    assert run(*COMMAND).status == 0
+    before = Path("out.csv").read_bytes()
+    for mistyped in ("imgaes", "images/00.jpg", "images.zip"):
+        assert run("score", mistyped, "-o", "out.csv").status == 1
+    assert (Path("out.csv").read_bytes(), Path("out.csv.journal").exists()) == (before, False)
+    scored.clear()
+    assert (run(*COMMAND).status, scored) == (0, [])
+
+
+def test_an_unchanged_stream_is_not_read_again_and_a_changed_one_keeps_its_unchanged_rows(scored, monkeypatch):
+    Path("images/notes.txt").touch()
+    archive = shutil.make_archive("packed", "gztar", "images")
+    first = howhard.score(archive, output="out.csv")
+    with monkeypatch.context() as patch:
+        patch.delattr("howhard.data.sources.containers.tars.walk")
+        for _ in range(2):
+            again = howhard.score(archive, output="out.csv")
+            assert (again.to_dict(), again.skipped) == (first.to_dict(), {".txt": 1})
+    shutil.copy(NAMES[1], NAMES[2])
+    scored.clear()
+    howhard.score(shutil.make_archive("packed", "gztar", "images"), output="out.csv")
+    assert scored == [f"{archive}::2.jpg"]
+
+
+@pytest.mark.parametrize("scoring", [howhard.score, howhard.score_on_ray])
+def test_a_table_of_the_users_is_refused_before_any_work(scoring, scored):
+    Path("human.csv").write_text(content := "image,score\n0.jpg,3\n")
+    with pytest.raises(howhard.HowhardError, match="overwrite=True"):
+        scoring("images", output="human.csv")
+    with pytest.raises(howhard.HowhardError, match="one of the inputs"):
+        scoring(["images", "human.csv"], output="human.csv", overwrite=True)
+    with pytest.raises(howhard.HowhardError, match=r"human\.csv is not a folder"):
+        scoring("images", output="out.csv", heatmaps="human.csv/heat")
+    assert (scored, Path("human.csv").read_text(), sorted(os.listdir())) == ([], content, ["human.csv", "images"])  # noqa: PTH208
+
+
+def test_overwrite_replaces_it_and_an_output_may_lie_among_the_images(run):
+    Path("human.csv").write_text("image,score\n0.jpg,3\n")
+    refused = run("score", "images", "-o", "human.csv")
+    assert (refused.status, "--overwrite" in refused.err) == (2, True)
+    assert run("score", "images", "-o", "human.csv", "--overwrite").status == 0
+    for _ in range(2):
+        assert run("score", "images", "-o", "images/scores.parquet").status == 0
+        assert howhard.read_scores("images/scores.parquet").images == howhard.read_scores("human.csv").images == NAMES

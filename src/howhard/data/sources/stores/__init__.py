@@ -1,0 +1,1 @@
+"""Where files lie, other than on this machine."""
