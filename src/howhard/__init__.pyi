@@ -9,6 +9,7 @@ from .comparison.slicing import slice_metrics as slice_metrics
 from .core.errors import HowhardError as HowhardError
 from .core.statistics import Estimate as Estimate
 from .data.datasets.dataset import Dataset as Dataset
+from .data.datasets.predictions import read_predictions as read_predictions
 from .data.datasets.reader import read_dataset as read_dataset
 from .data.sources.refs import ImageRef as ImageRef
 from .data.tables.scores import Join as Join

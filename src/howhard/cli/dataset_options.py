@@ -13,8 +13,27 @@ class MetricName(StrEnum):
     accuracy = "accuracy"
 
 
+class PixelsName(StrEnum):
+    upright = "upright"
+    stored = "stored"
+
+
+def _use_boxes_in(context: typer.Context, pixels: PixelsName | None) -> None:
+    if pixels:
+        from howhard.data.datasets.reader import boxes_drawn_in
+
+        context.with_resource(boxes_drawn_in("upright" if pixels == "upright" else "stored"))
+
+
+BoxesIn = Annotated[
+    PixelsName | None,
+    typer.Option(
+        callback=_use_boxes_in,
+        help="The pixels of EXIF-rotated photographs that boxes are in, if the files do not tell.",
+    ),
+]
 DatasetPath = Annotated[
-    Path, typer.Argument(help="Pascal VOC, COCO, YOLO, a folder for each class, or a table of image,label.")
+    Path, typer.Argument(help="COCO, YOLO, VOC, Label Studio, CVAT, LabelMe, a table, or a folder for each class.")
 ]
 Images = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The folder of images, if it is not found without help.")

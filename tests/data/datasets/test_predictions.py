@@ -72,7 +72,7 @@ def test_a_model_that_found_nothing(tree, truth):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("p.json", [FOUND | {"category_id": 1}], "category_id 1, which .* lacks"),
+        ("p.json", [FOUND | {"category_id": 95}], "class number 95, which .* lacks"),
         ("p.json", [FOUND | {"image_id": 404}], "no prediction for any image"),
         ("p.csv", "image,label\na,ship\n", "predicts ship, but the classes"),
         ("run/a.txt", "0 30 20 40 20 .9", "a.txt, line 1: the box is far outside"),

@@ -299,11 +299,11 @@ def test_label_table(tree):
         ({"a.jpg": (4, 4)}, "b", "does not exist"),
         ({"t.jsonl": {"image": "a", "label": ["cat", "dog"]}}, "t.jsonl", "is a list. Give each label a row"),
         ({"x.json": "{"}, "x.json", "not readable JSON"),
-        ({"x.json": {"images": []}}, "x.json", "lists no images"),
+        ({"x.json": {"images": [], "annotations": []}}, "x.json", "lists no images"),
         ({"x.yaml": "train: ["}, "x.yaml", "not readable YAML"),
         ({"x.yaml": "lr: 0.1"}, "x.yaml", "not a YOLO dataset"),
         ({"x.yaml": YAML}, "x.yaml", "found no images or labels at images/train"),
-        ({"a.xml": "<annotations><image/></annotations>"}, "", "not a VOC annotation"),
+        ({"a.xml": "<annotations><image/></annotations>"}, "", "not an annotated dataset"),
     ],
 )
 def test_what_is_no_dataset_is_refused(tree, files, path, message):

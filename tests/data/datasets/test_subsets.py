@@ -5,7 +5,10 @@ import pytest
 import yaml
 
 from howhard import HowhardError, read_dataset, select
+from howhard.data.datasets.export.placing import Placer
+from howhard.data.datasets.export.subsets import write_subsets
 
+LINE = "0 .5 .5 .2 .2"
 SCORES = {"a": 1.0, "b": 4.0, "c": 2.0, "d": 3.0}
 
 
@@ -109,7 +112,47 @@ def test_yolo_splits(yolo, tmp_path):
     ]
 
 
-def test_yolo_images_that_a_trainer_would_take_for_background_are_refused(yolo, tmp_path):
+def labels_as_ultralytics_finds_them(listing):
+    """Its own rule: `./` is the list's folder, and the last `images` folder becomes `labels`."""
+    images = [line.replace("./", f"{listing.parent}/", 1) for line in listing.read_text().splitlines()]
+    assert all(Path(image).is_file() for image in images)
+    return [Path("/labels/".join(image.rsplit("/images/", 1))).with_suffix(".txt").read_text() for image in images]
+
+
+@pytest.mark.parametrize(
+    ("pictures", "labels"),
+    [("images", "labels"), ("images", "images"), ("JPEGImages", "labels"), ("images/x", "images/x")],
+)
+@pytest.mark.parametrize("copy", [False, True])
+def test_ultralytics_finds_the_labels_of_any_layout(tree, tmp_path, pictures, labels, copy):
+    files = {f"{pictures}/{name}.jpg": (8, 8) for name in "ab"} | {f"{labels}/{name}.txt": LINE for name in "ab"}
+    dataset = read_dataset(tree(files | {"data.yaml": f"train: {pictures}\nnames: [cat]"}))
+    write_subsets(dataset, {"all": dataset.images["image"]}, tmp_path / "out", Placer(copy), as_splits=False)
+    assert labels_as_ultralytics_finds_them(tmp_path / "out/train.txt") == [LINE] * 2
+    assert read_dataset(tmp_path / "out").objects.height == 2
+
+
+def test_yolo_images_that_were_moved_get_a_tree_of_their_own(yolo, tmp_path):
     moved = (yolo / "images").rename(tmp_path / "moved")
-    with pytest.raises(HowhardError, match="A trainer would not find"):
-        select(SCORES, easiest=1, dataset=yolo, images=moved).write(tmp_path / "out")
+    select(SCORES, easiest=1, dataset=yolo, images=moved).write(tmp_path / "out")
+    assert labels_as_ultralytics_finds_them(tmp_path / "out/train.txt") == ["1 .5 .5 .2 .2 .5 .5"]
+
+
+@pytest.mark.parametrize(
+    ("setting", "val"), [("", None), ("validation: images/val", ["d"]), ("val: images/train", ["a", "c"])]
+)
+def test_yolo_val_is_never_what_is_trained_on(yolo, tmp_path, setting, val):
+    (yolo / "data.yaml").write_text(f"train: images/train\n{setting}\nnames: [cat, dog]\nkpt_shape: [1, 2]")
+    dataset, placer, out = read_dataset(yolo), Placer(copy=False), tmp_path / "out"
+    write_subsets(dataset, {"hardest": dataset.images["image"][1:2]}, out, placer, as_splits=False)
+    settings = yaml.safe_load((out / "data.yaml").read_text())
+    assert stems(out / settings["train"]) == ["b"]
+    assert (stems(out / settings["val"]) if "val" in settings else None) == val
+    assert any("has no `val`" in note for note in placer.notes) == (val is None)
+
+
+def test_a_huge_class_number_is_read_but_not_padded_to(yolo, tmp_path):
+    (yolo / "data.yaml").write_text("train: images/train\nnames: {1: cat, 100000000: dog}\nkpt_shape: [1, 2]")
+    assert read_dataset(yolo).class_ids == (1, 100_000_000)
+    with pytest.raises(HowhardError, match="numbers its 2 classes up to 100,000,000"):
+        select(SCORES, easiest=1, dataset=yolo).write(tmp_path / "out")

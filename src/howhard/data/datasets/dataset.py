@@ -12,17 +12,18 @@ IMAGE_SCHEMA = pl.Schema(
     {
         "image": pl.String,  # Unique. This is the name that score tables join on.
         "path": pl.String,  # The image file; null where only annotations are present.
-        "width": pl.Float64,  # Null where neither the annotation nor the file says.
+        "width": pl.Float64,  # Of the upright picture. Null where neither the annotation nor the file says.
         "height": pl.Float64,
         "record": pl.String,  # The format's own id, such as a COCO image id.
         "annotation": pl.String,  # The file that holds this image's annotations.
+        "orientation": pl.Int8,  # The file's EXIF orientation, 1 to 8; null where the file was not opened.
     }
 )
 OBJECT_SCHEMA = pl.Schema(
     {
         "image": pl.String,
         "label": pl.String,
-        # Corners as fractions of the image's width and height; null for an image-level label.
+        # Corners as fractions of the upright picture's width and height; null for an image-level label.
         "left": pl.Float64,
         "top": pl.Float64,
         "right": pl.Float64,
@@ -41,16 +42,26 @@ PAIR_SCHEMA = pl.Schema({"image": pl.String, "label": pl.String})
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Images, and the labelled objects in them."""
+    """Images, and the labelled objects in them. `read_dataset` returns one.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("labels.csv").write_text("image,label\\na.jpg,cat\\nb.jpg,dog\\n")
+        >>> dataset = howhard.read_dataset("labels.csv")
+        >>> len(dataset), dataset.classes, dataset.has_boxes
+        (2, ('cat', 'dog'), False)
+    """
 
     format: str
-    """`voc`, `coco`, `yolo`, `folders` or `table`."""
+    """A short name for the format, such as `voc`, `coco`, `yolo`, `folders` or `table`."""
     source: Path
     classes: tuple[str, ...]
     class_ids: tuple[int, ...]
     """The format's own number for each class."""
     images: pl.DataFrame
+    """`image`, `path`, `width`, `height`, `record`, `annotation` and `orientation`."""
     objects: pl.DataFrame
+    """`image`, `label`, the corners, the flags and `confidence`."""
     notes: tuple[str, ...] = ()
     """What the reader repaired or left out, with counts."""
     keypoint_shape: tuple[int, int] | None = None

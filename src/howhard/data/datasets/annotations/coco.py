@@ -3,22 +3,27 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
+from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar, cast
 
 import msgspec
 import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
-from howhard.core.files import StrPath, read_text
-from howhard.data.datasets import assembly, locating
-from howhard.data.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, PAIR_SCHEMA, Dataset
-from howhard.data.tables.json_text import nan_as_null
+from howhard.core.files import StrPath
+from howhard.data import walking
+from howhard.data.datasets import assembly, boxes
+from howhard.data.datasets.annotations.draft import Draft, Parts, Request, file_format
+from howhard.data.datasets.dataset import PAIR_SCHEMA
+from howhard.data.datasets.evidence import Evidence
+from howhard.data.datasets.orientation import Habit
+from howhard.data.splits import split_of
 from howhard.data.tables.spelling import tidy
 
 Id = int | str
-Shape = TypeVar("Shape")
+
+_ROBOFLOW_FILE = "_annotations.coco.json"
+_IMAGE_COLUMNS = {"image": pl.String, "width": pl.Float64, "height": pl.Float64, "record": pl.String}
 
 
 class _Image(msgspec.Struct, gc=False):
@@ -34,6 +39,7 @@ class _Image(msgspec.Struct, gc=False):
 class _Category(msgspec.Struct, gc=False):
     id: Id
     name: Id | None = None
+    supercategory: object = None
 
 
 class _Flags(msgspec.Struct, gc=False):
@@ -67,6 +73,7 @@ class Document(msgspec.Struct):
     images: list[_Image]
     annotations: list[Annotation] = []
     categories: list[_Category] = []
+    info: object = None
 
     def file_names(self) -> list[str]:
         # LVIS has only an address, which ends in the folder and the name.
@@ -76,84 +83,24 @@ class Document(msgspec.Struct):
         names = {str(c.id): tidy(str(c.id if c.name in (None, "") else c.name)) for c in self.categories}
         # Roboflow adds an unused parent category, which often has the name of a real one.
         used = {str(a.category_id) for a in self.annotations}
+        if "0" not in used and any(str(c.supercategory) == names.get("0") for c in self.categories if str(c.id) != "0"):
+            del names["0"]
         last = {name: key for key, name in names.items()}
         taken = {names.get(key) for key in used}
         kept = {key: name for key, name in names.items() if key in used or (name not in taken and last[name] == key)}
         return assembly.told_apart(kept)
 
 
-def read_json(file: StrPath, shape: type[Shape]) -> Shape:
-    try:
-        return msgspec.json.decode(nan_as_null(read_text(file)), type=shape, strict=False)
-    except msgspec.ValidationError as error:
-        raise HowhardError(f"{file} is not in the COCO format: {error}.") from error
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise HowhardError(f"{file} is not readable JSON: {error}.") from error
-
-
-def read_detections(file: StrPath) -> list[Annotation] | Document:
-    """A bare list of results, or a whole COCO file whose annotations have scores."""
-    return read_json(file, cast("type[list[Annotation] | Document]", list[Annotation] | Document))
-
-
-def subset_name(file: Path) -> str:
-    """`val2017` for `instances_val2017.json`; `valid` for `valid/_annotations.coco.json`."""
-    return file.resolve().parent.name if file.name.startswith("_") else file.stem.rpartition("_")[2]
-
-
-def read_coco(source: Path, files: Sequence[Path], images: Path | None, subset: str | None) -> Dataset:
-    if subset:
-        names = [subset_name(file) for file in files]
-        if not (files := [f for f in files if subset in (name := subset_name(f), name.rstrip("0123456789"))]):
-            raise locating.unknown_subset(subset, source, names)
-    parts = [_read_file(file, images, qualified=len(files) > 1) for file in files]
-    table = pl.concat(part.images for part in parts)
-    if (repeated := table["image"].is_duplicated()).any():
-        twice = some_of(table["image"].filter(repeated).unique(maintain_order=True))
-        raise HowhardError(f"{source} lists {twice} more than once. Give a file that names each once.")
-    numbers = _class_numbers(parts)
-    objects = pl.concat(part.objects for part in parts)
-    notes = tuple(note for part in parts for note in part.notes)
-    absent = [part.absent for part in parts if part.absent is not None]
-    incomplete = pl.concat(part.incomplete for part in parts)
-    return Dataset(
-        "coco",
-        source,
-        tuple(numbers),
-        tuple(numbers.values()),
-        table,
-        objects,
-        notes,
-        None,
-        pl.concat(absent) if absent else None,
-        incomplete,
-    )
-
-
-def _class_numbers(parts: Sequence[Dataset]) -> dict[str, int]:
-    """Each class keeps its number, unless an earlier file gave that to another class."""
-    numbers: dict[str, int] = {}
-    taken: set[int] = set()
-    for part in parts:
-        for label, number in zip(part.classes, part.class_ids, strict=True):
-            if label not in numbers:
-                numbers[label] = next(free for free in count(number) if free not in taken)
-                taken.add(numbers[label])
-    return numbers
-
-
 def annotation_frame(annotations: Sequence[Annotation], file: StrPath) -> pl.DataFrame:
-    """One row for each annotation, with its image's and category's ids as text and its corners in pixels."""
-    boxes = [_box(annotation, file) for annotation in annotations]
-    x, y, width, height = (pl.Series([box and box[at] for box in boxes], dtype=pl.Float64) for at in range(4))
+    """One row for each annotation, with its image's and category's ids as text and its box's four numbers."""
+    found = [_box(annotation, file) for annotation in annotations]
     return pl.DataFrame(
         {
             "record": pl.Series([str(a.image_id) for a in annotations], dtype=pl.String),
             "category": pl.Series([str(a.category_id) for a in annotations], dtype=pl.String),
-            "left": x,
-            "top": y,
-            "right": x + width,
-            "bottom": y + height,
+            **{
+                n: pl.Series([box and box[at] for box in found], dtype=pl.Float64) for at, n in enumerate(boxes.NUMBERS)
+            },
             **{n: pl.Series([a.flag(n) for a in annotations], dtype=pl.Boolean) for n in _Flags.__struct_fields__},
             "crowd": pl.Series([bool(a.iscrowd) for a in annotations], dtype=pl.Boolean),
             "confidence": pl.Series([a.score for a in annotations], dtype=pl.Float64),
@@ -179,65 +126,78 @@ def _box(annotation: Annotation, file: StrPath) -> tuple[float, ...] | None:
     return (min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)) if ys else None
 
 
-def _read_file(file: Path, images: Path | None, *, qualified: bool) -> Dataset:
-    document = read_json(file, Document)
-    table = _image_table(document, file, images, qualified=qualified)
-    objects = annotation_frame(document.annotations, file).with_row_index()
+def _claims(file: Evidence) -> bool:
+    return {"images", "annotations"} <= file.keys or {"id", "file_name"} <= file.first("images").keys()
+
+
+def _at_root(root: Path) -> Parts:
+    """By their names alone, since these files can take seconds to read."""
+    for folder in (root / "annotations", root / "Annotations"):
+        if files := walking.files_in(folder, lambda name: name.startswith("instances") and name.endswith(".json")):
+            return [Evidence(file) for file in files]
+    homes = (root, *(folder for folder in walking.folders_in(root) if split_of(folder.name)))
+    if files := [home / _ROBOFLOW_FILE for home in homes if (home / _ROBOFLOW_FILE).is_file()]:
+        return [Evidence(file) for file in files]
+    return Evidence(root / "annotations").claimed(_claims) if (root / "annotations").is_dir() else []
+
+
+def _read(file: Evidence, _: Request) -> Draft:
+    try:
+        document = file.json(Document, "COCO")
+    except HowhardError as error:
+        if kind := next((key for key in ("segments_info", "caption") if key in file.first("annotations")), None):
+            what = "captions" if kind == "caption" else "panoptic segments"
+            raise HowhardError(f"{file.path} holds COCO's {what}. Give the set's instances_….json.") from error
+        raise
+    rows = [
+        (name, i.width, i.height, str(i.id)) for name, i in zip(document.file_names(), document.images, strict=True)
+    ]
+    images = pl.DataFrame(rows, _IMAGE_COLUMNS, orient="row")
+    if (repeated := images["record"].is_duplicated()).any():
+        ids = some_of(images["record"].filter(repeated).unique(maintain_order=True))
+        raise HowhardError(f"{file.path}: more than one image has the id {ids}. Give each image its own.")
+    objects = annotation_frame(document.annotations, file.path).with_columns(boxes.corners(boxes.XYWH))
     used = objects["category"].unique().sort().to_list()
     labels = document.labels() or dict(zip(used, used, strict=True))
     if unknown := [category for category in used if category not in labels]:
-        raise HowhardError(f"{file}: annotations use category {some_of(unknown)}, which `categories` lacks.")
-    orphans = objects.join(table, on="record", how="anti")["record"]
-    objects = objects.join(table.select("record", "image"), on="record", maintain_order="left")
-    objects = objects.with_columns(label=pl.col("category").replace(labels))
-    objects, repairs = assembly.checked_boxes(
-        assembly.as_fractions(objects, table),
-        lambda row: place(document.annotations[objects["index"][row]], file),
-    )
-    notes = assembly.counted(orphans, f"Annotations in {file.name} of image ids that it does not list, left out")
-    numbered = sorted((int(key) if key.isdecimal() else at, label) for at, (key, label) in enumerate(labels.items(), 1))
-    classes, class_ids = tuple(label for _, label in numbered), tuple(number for number, _ in numbered)
-    notes += [*assembly.unsized_note(table), *repairs]
-    absent, incomplete = (
-        pl.DataFrame(
-            [
-                (name, labels[str(key)])
-                for name, image in zip(table["image"], document.images, strict=True)
-                for key in getattr(image, field) or ()
-                if str(key) in labels
-            ],
-            PAIR_SCHEMA,
-            orient="row",
-        )
-        for field in ("neg_category_ids", "not_exhaustive_category_ids")
-    )
+        raise HowhardError(f"{file.path}: annotations use category {some_of(unknown)}, which `categories` lacks.")
+    objects = objects.join(images.select("record", "image"), on="record", how="left", maintain_order="left")
+    orphans = objects.filter(pl.col("image").is_null())["record"]
+    numbered = sorted((_number(key, at), label) for at, (key, label) in enumerate(labels.items(), 1))
+    # The format has pixels, but converters from YOLO often keep its fractions.
+    are_fractions = 0 < (objects.select(pl.max_horizontal(boxes.NUMBERS).max()).item() or 0) <= 1
+    are_fractions = are_fractions and (objects["c"] < 1).any()
     is_federated = any(image.neg_category_ids is not None for image in document.images)
-    return Dataset(
-        "coco",
-        file,
-        classes,
-        class_ids,
-        table,
-        assembly.completed(objects, OBJECT_SCHEMA),
-        tuple(notes),
-        None,
-        absent if is_federated else None,
-        incomplete,
+    return Draft(
+        images,
+        objects.with_columns(label=pl.col("category").replace(labels)),
+        lambda row: place(document.annotations[row], file.path),
+        {label: number for number, label in numbered},
+        assembly.counted(orphans, f"Annotations in {file.path.name} of image ids that it does not list, left out"),
+        in_pixels=not are_fractions,
+        habit=_habit(document, file.path),
+        absent=_pairs(document, labels, "neg_category_ids") if is_federated else None,
+        incomplete=_pairs(document, labels, "not_exhaustive_category_ids"),
     )
 
 
-def _image_table(document: Document, file: Path, images: Path | None, *, qualified: bool) -> pl.DataFrame:
-    names, subset = document.file_names(), subset_name(file)
-    roots = [images] if images else [file.parent, Path(locating.inside(file.parent, ".."))]
-    folders = [root / name for name in (f"images/{subset}", subset, "images", "", "data") for root in roots]
-    paths = locating.locate_images(names, folders, images)
-    prefix = f"{subset}/" if qualified else ""
-    rows = [
-        (path or prefix + name, path, image.width, image.height, str(image.id), str(file))
-        for image, name, path in zip(document.images, names, paths, strict=True)
-    ]
-    table = pl.DataFrame(rows, IMAGE_SCHEMA, orient="row")
-    if (repeated := table["record"].is_duplicated()).any():
-        ids = some_of(table["record"].filter(repeated).unique(maintain_order=True))
-        raise HowhardError(f"{file}: more than one image has the id {ids}. Give each image its own.")
-    return assembly.with_sizes(table)
+def _number(key: str, position: int) -> int:
+    return int(key) if key.isdecimal() and len(key) < 19 else position
+
+
+def _pairs(document: Document, labels: dict[str, str], field: str) -> pl.DataFrame:
+    """LVIS lists, with each image, the classes that it lacks and those that were not all boxed."""
+    named = zip(document.file_names(), document.images, strict=True)
+    pairs = ((name, labels.get(str(key))) for name, image in named for key in getattr(image, field) or ())
+    return pl.DataFrame([pair for pair in pairs if pair[1]], PAIR_SCHEMA, orient="row")
+
+
+def _habit(document: Document, file: Path) -> Habit:
+    """Label Studio records a photograph's stored size, but its boxes are drawn in a browser, which shows it upright."""
+    is_its_layout = file.name == "result.json" and all("images" in name for name in document.file_names())
+    if "Label Studio" in str(document.info) or (is_its_layout and not document.info):
+        return Habit("upright")
+    return Habit("stored" if "cocodataset.org" in str(document.info) else None)
+
+
+FORMAT = replace(file_format("coco", "COCO JSON", _claims, _read), at_root=_at_root)

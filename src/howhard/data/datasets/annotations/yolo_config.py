@@ -1,17 +1,26 @@
 """What a YOLO dataset says of itself: an Ultralytics `data.yaml`, a Darknet `.data` file, or just folders."""
 
+import json
+import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import platformdirs
 import yaml
 
 from howhard.core.errors import HowhardError
-from howhard.core.files import read_text
+from howhard.core.text import read_text
+from howhard.data import walking
 from howhard.data.datasets import locating
-from howhard.data.datasets.annotations.yolo_labels import class_names, names_in, read_names
+from howhard.data.datasets.annotations.yolo_labels import MAX_CLASS_NUMBER, class_names, names_in, read_names
+from howhard.data.splits import SPELLINGS, split_of
 
-SUBSETS = ("train", "val", "valid", "test")
+ENDINGS = (".yaml", ".yml", ".data")
+
+_MAX_BYTES = 1 << 20
+_MAX_UNNAMED_CLASSES = 100_000
 
 
 @dataclass(frozen=True)
@@ -29,13 +38,20 @@ class Config:
         return (shape[0], shape[1]) if (shape := self.pose.get("kpt_shape")) else None
 
 
-def usual_name(subset: str) -> str:
-    return "val" if subset == "valid" else subset
+def is_configuration(file: Path) -> bool:
+    """Whether it names a subset and the classes. A trainer's other settings may lie beside it."""
+    if file.stat().st_size > _MAX_BYTES:
+        return False
+    lines = file.read_bytes().replace(b"\0", b"").decode("ascii", "ignore").replace("=", ":").splitlines()
+    keys = {line.partition(":")[0].strip("\"' ") for line in lines}
+    return bool(keys & SPELLINGS.keys() and keys & {"names", "nc", "classes"})
 
 
 def read_config(path: Path) -> Config:
     if path.is_dir():
         return _from_folders(path)
+    if path.stat().st_size > _MAX_BYTES:
+        raise HowhardError(f"{path} is not a YOLO dataset's configuration: it is larger than 1 MB.")
     return _from_darknet(path) if path.suffix.lower() == ".data" else _from_yaml(path)
 
 
@@ -49,17 +65,23 @@ def spellings(written: str, roots: list[Path]) -> list[str]:
 
 def nearby(written: str, roots: list[Path]) -> list[str]:
     """As `spellings`, and last of all the bare name, unless every subset's folder is called that."""
-    name = written.replace("\\", "/").rstrip("/").rpartition("/")[2]
+    name = locating.base_name(written)
     return spellings(written, roots) + ([] if name in ("", "images") else spellings(name, roots))
 
 
 def _from_folders(root: Path) -> Config:
-    subsets = {f.name: [f"images/{f.name}"] for f in locating.folders_in(root / "labels") if f.name in SUBSETS}
-    subsets |= {name: [f"{name}/images"] for name in SUBSETS if (root / name / "labels").is_dir()}
+    subsets: dict[str, list[str]] = {}
+    found = [(folder.name, f"images/{folder.name}") for folder in walking.folders_in(root / "labels")]
+    for folder in walking.folders_in(root):
+        if not found or (folder / "labels").is_dir():
+            found_beside = f"{folder.name}/images" if (folder / "labels").is_dir() else folder.name
+            subsets.setdefault(split_of(folder.name) or "", []).append(found_beside)
+    for name, images in found:
+        subsets.setdefault(split_of(name) or "", []).append(images)
+    subsets.pop("", None)
     whole = {"train": ["images" if (root / "labels").is_dir() else "."]}
-    return Config(
-        [root], {usual_name(n): own for n, own in subsets.items()} or whole, names_in([root, root / "labels"])
-    )
+    homes = [root, root / "labels", *(root / own for entries in subsets.values() for own in entries)]
+    return Config([root], subsets or whole, names_in(homes))
 
 
 def _from_darknet(file: Path) -> Config:
@@ -78,14 +100,16 @@ def _from_yaml(file: Path) -> Config:
         problem = " ".join(str(error).split()).replace('in "<unicode string>",', "at")
         raise HowhardError(f"{file} is not readable YAML: {problem}") from error
     settings = settings if isinstance(settings, dict) else {}
-    subsets, home = _subsets(settings, file), settings.get("path")
-    homes = (locating.inside(file.parent, f) for f in (home, f"../datasets/{home}")) if isinstance(home, str) else ()
-    roots = [*map(Path, homes), file.parent]
+    subsets, roots = _subsets(settings, file), _roots(settings.get("path"), file)
     try:
         names = settings.get("names") or {}
         if isinstance(names, str):
             names = read_names(file.parent / names)
         classes = class_names(enumerate(names) if isinstance(names, list) else names.items())
+        if not classes and 0 < (count := int(settings.get("nc") or 0)) <= _MAX_UNNAMED_CLASSES:
+            classes = class_names((number, "") for number in range(count))
+        if not all(0 <= number <= MAX_CLASS_NUMBER for number in classes):
+            raise ValueError
         pose = {key: list(map(int, settings[key])) for key in ("kpt_shape", "flip_idx") if settings.get(key)}
         if len(pose.get("kpt_shape", (0, 0))) != 2:
             raise ValueError
@@ -96,14 +120,34 @@ def _from_yaml(file: Path) -> Config:
     return Config(roots, subsets, classes, pose)
 
 
+def _roots(path: object, file: Path) -> list[Path]:
+    """Ultralytics takes `path` from the working folder, or from its folder of datasets.
+
+    A file that came from another machine lies in or beside the folder that the end of its `path` names.
+    """
+    if not isinstance(path, str):
+        return [file.parent]
+    homes = [file.parent, *([Path()] if path.strip("./") else []), file.parent / "../datasets", *_datasets_folder()]
+    exact = [locating.inside(home, path) for home in homes]
+    moved = nearby(path, [file.parent, file.parent / "datasets", file.parent / "../datasets"])
+    above = [str(folder) for folder in file.absolute().parents if folder.name == locating.base_name(path)]
+    folders = map(Path, dict.fromkeys([*exact, *moved, str(file.parent), *above[:1]]))
+    return [folder for folder in folders if os.path.isdir(folder)]  # noqa: PTH112 - False for an impossible name.
+
+
+def _datasets_folder() -> list[Path]:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        settings = platformdirs.user_config_path("Ultralytics", appauthor=False, roaming=True) / "settings.json"
+        return [Path(json.loads(settings.read_bytes())["datasets_dir"])]
+    return []
+
+
 def _subsets(settings: dict[str, Any], file: Path) -> dict[str, list[str]]:
-    values = {name: settings.get(name) for name in SUBSETS}
-    listed = {name: value if isinstance(value, list) else [value] for name, value in values.items()}
-    subsets = {
-        usual_name(name): kept
-        for name, entries in listed.items()
-        if (kept := [entry for entry in entries if isinstance(entry, str) and entry not in ("", "~", "null")])
-    }
+    subsets: dict[str, list[str]] = {}
+    for key, name in SPELLINGS.items():
+        entries = value if isinstance(value := settings.get(key), list) else [value]
+        if kept := [entry for entry in entries if isinstance(entry, str) and entry not in ("", "~", "null")]:
+            subsets.setdefault(name, kept)
     if not subsets:
         raise HowhardError(f"{file} is not a YOLO dataset's configuration: it has no `train`, `val` or `test`.")
     return subsets

@@ -1,19 +1,24 @@
 """YOLO label files: a line for each box, polygon, oriented box or pose, with or without a confidence."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
-from howhard.core.files import read_text
-from howhard.data.datasets import locating
+from howhard.core.file_names import file_path
+from howhard.core.text import read_text
+from howhard.data import walking
 from howhard.data.datasets.assembly import Place, finite_number
 from howhard.data.datasets.dataset import CORNERS
+from howhard.data.datasets.evidence import Evidence
 from howhard.data.tables.spelling import tidy
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-_MAX_CLASS_NUMBER = 1_000_000
+MAX_CLASS_NUMBER = 1_000_000_000
+_LINE = re.compile(r"(?m)^\d+(\.0*)?([ \t]+-?[\d.,][\d.,eE+-]*){4,}\s*$")
 _COLUMNS = pl.Schema(
     {"image": pl.String, "number": pl.Int64}
     | dict.fromkeys((*CORNERS, "confidence"), pl.Float64)
@@ -24,6 +29,18 @@ _COLUMNS = pl.Schema(
 def is_label_name(name: str) -> bool:
     name = name.lower()
     return name.endswith(".txt") and name not in _NAME_FILES and not name.startswith("readme")
+
+
+def are_labels(files: Iterable[Path]) -> bool:
+    """Whether one of the first few that hold anything has a line of a class's number and four or more others."""
+    filled = list(islice(filter(None, (Evidence(file).head for file in files)), 8))
+    return any(_LINE.search(head) for head in filled)
+
+
+def lines_of(file: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and words, without blank lines and comments."""
+    lines = enumerate((text.split() for text in read_text(file_path(file)).split("\n")), 1)
+    return ((line, cells) for line, cells in lines if cells and not cells[0].startswith("#"))
 
 
 def class_names(numbered: Iterable[tuple[int | str, str]]) -> dict[int, str]:
@@ -38,7 +55,7 @@ def read_names(file: Path) -> dict[int, str]:
 def names_in(folders: Iterable[Path]) -> dict[int, str]:
     """Class names from the first of the usual files that is there; empty if none is."""
     for folder in folders:
-        if files := locating.files_in(folder, lambda name: name.lower() in _NAME_FILES):
+        if files := walking.files_in(folder, lambda name: name.lower() in _NAME_FILES):
             return read_names(min(files, key=lambda file: _NAME_FILES.index(file.name.lower())))
     return {}
 
@@ -49,9 +66,7 @@ def read_labels(
     """The objects in each (image, label file). With no `names`, a class is called by its number."""
     rows = []
     for image, file in files:
-        for line, text in enumerate(read_text(file).split("\n"), 1):
-            if not (cells := text.split()) or text.lstrip().startswith("#"):
-                continue
+        for line, cells in lines_of(file):
             try:
                 number, *values = map(finite_number, cells)
                 rows.append((image, _class_number(number, names), *_box(values, keypoint_shape), file, line))
@@ -63,7 +78,7 @@ def read_labels(
 
 
 def _class_number(number: float, names: dict[int, str]) -> int:
-    if not (number.is_integer() and 0 <= number <= _MAX_CLASS_NUMBER):
+    if not (number.is_integer() and 0 <= number <= MAX_CLASS_NUMBER):
         raise ValueError(f"a line starts with its class's number, from 0, not with {number:g}")
     if names and int(number) not in names:
         raise ValueError(f"class {number:g} has no name; the classes with one are {some_of(names, 6)}")
@@ -79,7 +94,7 @@ def _box(values: Sequence[float], keypoint_shape: tuple[int, int] | None) -> tup
         length += keypoint_shape[0] * keypoint_shape[1]
         if len(values) - length not in (0, 1):
             raise ValueError(f"kpt_shape calls for {length} numbers after the class, not {len(values)}")
-    elif len(values) > 5 and _has_visibility_flags(values):
+    elif len(values) > 5 and has_visibility_flags(values):
         length = len(values)
     elif len(values) > 5:
         xs, ys = values[0:-1:2], values[1::2]
@@ -89,7 +104,7 @@ def _box(values: Sequence[float], keypoint_shape: tuple[int, int] | None) -> tup
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2, confidence
 
 
-def _has_visibility_flags(values: Sequence[float]) -> bool:
+def has_visibility_flags(values: Sequence[float]) -> bool:
     """Tell a pose from a polygon with no `kpt_shape`. A few 0s and 1s may be corners on the image's edge."""
     flags = values[6::3]
     return len(values) % 3 == 1 and set(flags) <= {0, 1, 2} and (2 in flags or len(flags) > 4)

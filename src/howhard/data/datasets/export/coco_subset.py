@@ -10,7 +10,9 @@ import polars as pl
 from msgspec import Raw
 
 from howhard.core.errors import HowhardError, some_of
-from howhard.data.datasets.annotations.coco import Id, read_json, subset_name
+from howhard.data.datasets.annotations.coco import Id
+from howhard.data.datasets.annotations.draft import subset_name
+from howhard.data.datasets.evidence import Evidence
 from howhard.data.datasets.export.placing import Placer, stays_inside, write_new
 
 
@@ -65,14 +67,14 @@ class CocoSubsets:
             if clash or any(own != categories[0] for own in categories):
                 raise HowhardError(
                     f"{some_of(sources)} reuse ids or differ in their categories, so their records cannot "
-                    "share a file unchanged. Give one of them, or choose one with --subset."
+                    "share a file unchanged. Give one of them, or choose one with `subset=`."
                 )
         records = [self._files[file].images[record] for file, record in keys]
         return {**files[0].rest, "images": records, "annotations": annotations}
 
     def _read(self, source: str) -> _File:
         if source not in self._files:
-            rest = read_json(source, dict[str, Raw])
+            rest = Evidence(Path(source)).json(dict[str, Raw], "COCO")
             images, annotations = (
                 msgspec.json.decode(rest.pop(name, b"[]"), type=list[Raw]) for name in ("images", "annotations")
             )

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from howhard.core.errors import HowhardError
+from howhard.core.file_names import file_path
 from howhard.data.datasets.locating import is_file
 
 
@@ -20,6 +21,8 @@ class Placer:
     copy: bool
     missing: list[str] = field(default_factory=list)
     """Images that could not be placed."""
+    notes: list[str] = field(default_factory=list)
+    """What the user should know of what was written."""
 
     def place_image(self, source: str, target: Path) -> None:
         if not is_file(source):
@@ -28,14 +31,14 @@ class Placer:
             copy_file(source, target)
         else:
             try:
-                _vacant(target).symlink_to(os.path.realpath(source))
+                _vacant(target).symlink_to(os.path.realpath(file_path(source)))
             except OSError as error:
-                raise HowhardError(f"Cannot link to {source}: {error.strerror}. Try --copy.") from error
+                raise HowhardError(f"Cannot link to {source}: {error.strerror}. Try `copy=True`.") from error
 
 
 def copy_file(source: str | Path, target: Path) -> None:
     """Annotations are always copied: editing a link would change the original."""
-    shutil.copyfile(source, _vacant(target))
+    shutil.copyfile(file_path(str(source)), _vacant(target))
 
 
 def write_new(target: Path, content: bytes) -> None:

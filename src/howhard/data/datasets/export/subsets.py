@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from howhard.data.datasets.annotations.layouts import find_layout
+from howhard.data.datasets.annotations.formats import find_layout
 from howhard.data.datasets.annotations.yolo import subset_members
 from howhard.data.datasets.annotations.yolo_config import read_config
 from howhard.data.datasets.dataset import Dataset
@@ -40,7 +40,7 @@ def without_validation(dataset: Dataset) -> Dataset:
     """A YOLO set's `train` images: every stage of a curriculum must be validated on the same, whole `val`."""
     if dataset.format != "yolo":
         return dataset
-    train = subset_members(read_config(find_layout(dataset.source).parts[0])).get("train", {})
+    train = subset_members(read_config(find_layout(dataset.source).parts[0].path)).get("train", {})
     rows = dataset.images["image"].is_in(list(train)).arg_true().to_numpy()
     if len(rows) in (0, len(dataset)):
         return dataset
@@ -50,5 +50,5 @@ def without_validation(dataset: Dataset) -> Dataset:
 
 def _writer(dataset: Dataset) -> _Writer:
     if dataset.format == "yolo":
-        return YoloSubsets(dataset, find_layout(dataset.source).parts[0]).write
+        return YoloSubsets(dataset, find_layout(dataset.source).parts[0].path).write
     return CocoSubsets().write if dataset.format == "coco" else write_voc

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from howhard.core.files import is_image_name, read_text
+from howhard.core.text import read_text
+from howhard.data import walking
 from howhard.data.datasets import locating
 from howhard.data.datasets.export.placing import Placer, copy_file, write_lines
 
@@ -26,7 +27,7 @@ def write_voc(images: pl.DataFrame, splits: Mapping[str, pl.DataFrame], folder: 
         # Beside a flat folder of XML files lie other things, which are no part of the dataset.
         root = home.parent if home.name.lower() == "annotations" else home
         masked |= _copy_masks(root, records, folder)
-        for name in [] if splits else locating.files_under(root / "ImageSets", locating.ending(".txt")):
+        for name in [] if splits else walking.files_under(root / "ImageSets", walking.ending(".txt")):
             lines = read_text(root / "ImageSets" / name).splitlines()
             lists[name] += [line for line in lines if re.sub(r"(\s+-?\d+)+$", "", line.strip()) in records]
     for name, part in splits.items():
@@ -39,8 +40,8 @@ def write_voc(images: pl.DataFrame, splits: Mapping[str, pl.DataFrame], folder: 
 
 def _copy_masks(root: Path, records: set[str], folder: Path) -> set[str]:
     masked = set()
-    for masks in (f for f in locating.folders_in(root) if f.name.startswith("Segmentation")):
-        for name in locating.files_under(masks, is_image_name):
+    for masks in (f for f in walking.folders_in(root) if f.name.startswith("Segmentation")):
+        for name in walking.files_under(masks):
             if (record := locating.without_ending(name)) in records:
                 copy_file(masks / name, folder / masks.name / name)
                 masked.add(record)
