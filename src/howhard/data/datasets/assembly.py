@@ -2,14 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
 import polars as pl
 
-from howhard.core.errors import HowhardError, some_of
+from howhard.core.errors import HowhardError, ImageError, some_of
+from howhard.core.file_names import file_path
 from howhard.data.datasets.dataset import CORNERS
+from howhard.data.images.decoder import header
 
 MAX_OVERHANG = 0.25
 """How far a true box may pass the image's edge, as a share of the image's side, and still be clipped."""
@@ -63,6 +65,26 @@ def told_apart(names: dict[Key, str]) -> dict[Key, str]:
     """Two classes with one name stay two classes: each gets its id added."""
     uses = Counter(names.values())
     return {key: name if uses[name] == 1 else f"{name} ({key})" for key, name in names.items()}
+
+
+def file_headers(paths: Iterable[str | None]) -> pl.DataFrame:
+    """Each file's upright `file_width` and `file_height`, and its `orientation`; null where it cannot be read."""
+
+    def row(path: str | None) -> tuple[int | None, ...]:
+        with suppress(ImageError):
+            if path:
+                size, orientation = header(file_path(path))
+                return *size, orientation
+        return None, None, None
+
+    columns = {"file_width": pl.Float64, "file_height": pl.Float64, "orientation": pl.Int8}
+    return pl.DataFrame(list(map(row, paths)), columns, orient="row")
+
+
+def with_sizes(images: pl.DataFrame) -> pl.DataFrame:
+    """For a set of labels, whose files were never opened: each unknown width and height, from the image."""
+    files = file_headers(images.select(pl.when(pl.col("width").is_null()).then("path")).to_series())
+    return images.with_columns(pl.coalesce(side, files[f"file_{side}"]) for side in ("width", "height"))
 
 
 def checked_boxes(objects: pl.DataFrame, place: Place, max_overhang: float) -> tuple[pl.DataFrame, list[str]]:

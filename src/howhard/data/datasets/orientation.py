@@ -1,22 +1,17 @@
 """Put boxes on the upright picture. A phone stores a portrait on its side, and tools differ on which they draw on."""
 
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import polars as pl
 
-from howhard.core.errors import ImageError
-from howhard.core.file_names import file_path
-from howhard.data.datasets.assembly import counted
+from howhard.data.datasets.assembly import counted, file_headers
 from howhard.data.datasets.dataset import CORNERS
-from howhard.data.images.decoder import header
 
 Pixels = Literal["upright", "stored"]
 
 _SLACK = 1.02
 _WIDTH, _HEIGHT, _ORIENTATION = pl.col("width"), pl.col("height"), pl.col("orientation").fill_null(1)
 _IS_ON_ITS_SIDE = _ORIENTATION >= 5
-_FILE_SCHEMA = {"file_width": pl.Float64, "file_height": pl.Float64, "orientation": pl.Int8}
 
 
 class Habit(NamedTuple):
@@ -44,7 +39,7 @@ def placed(
     images: pl.DataFrame, objects: pl.DataFrame, *, in_pixels: bool, habit: Habit, boxes_in: Pixels | None
 ) -> tuple[pl.DataFrame, pl.DataFrame, list[str]]:
     """The images with their upright sizes, the objects as fractions of those, and notes."""
-    files = pl.DataFrame([_header(path) for path in images["path"]], _FILE_SCHEMA, orient="row")
+    files = file_headers(images["path"])
     reach = objects.group_by("image").agg(reach_x=pl.max("right"), reach_y=pl.max("bottom"))
     sized = images.with_columns(files).join(reach, on="image", how="left", maintain_order="left")
     sized, notes = _with_upright_sizes(sized, in_pixels=in_pixels)
@@ -75,14 +70,6 @@ def placed(
     ):
         notes += counted(boxed.filter(which)["image"], what)
     return sized, objects, notes
-
-
-def _header(path: str | None) -> tuple[int, int, int] | tuple[None, None, None]:
-    if path:
-        with suppress(ImageError):
-            (width, height), orientation = header(file_path(path))
-            return width, height, orientation
-    return None, None, None
 
 
 def _with_upright_sizes(images: pl.DataFrame, *, in_pixels: bool) -> tuple[pl.DataFrame, list[str]]:

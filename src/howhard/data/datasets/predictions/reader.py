@@ -96,9 +96,9 @@ def _unpaired(keys: pl.Series, pairing: Pairing, truth: Dataset, source: Path) -
 
 
 def _check_confidences(objects: pl.DataFrame, output: Output) -> None:
-    if not (wrong := objects.filter(~pl.col("confidence").is_between(0, 1 + 1e-6))).is_empty():
+    if not (wrong := objects.filter(~pl.col("confidence").is_between(0, 1.001))).is_empty():
         raise HowhardError(
-            f"{output.place(wrong['row'][0])}: {wrong['confidence'][0]:g} is not a confidence, which is from 0 to 1. "
+            f"{output.place(wrong['row'][0])}: {wrong['confidence'][0]:.7g} is not a confidence, which is from 0 to 1. "
             "Check the order of the columns; divide percentages by 100, and put raw scores through a sigmoid."
         )
 
