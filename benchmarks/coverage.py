@@ -12,7 +12,8 @@ import polars as pl
 
 from howhard.comparison.box_pairing import Matches
 from howhard.comparison.intervals import estimate, estimate_drop, estimate_lead
-from howhard.comparison.marks import BoxMarks
+from howhard.comparison.marks import BoxMarks, LabelMarks, Marks
+from howhard.comparison.routing.mixing import Mixer, RandomRoutings
 from howhard.core.statistics import (
     Estimate,
     Floats,
@@ -33,6 +34,7 @@ class Case:
     rows: int
     figure: Callable[[Indices], Estimate]
     """Of some rising row numbers."""
+    resampled: bool = False
 
     def coverage(self, sizes: Sequence[int], draws: int) -> list[tuple[float, float]]:
         """For each size: the share of intervals that hold the truth, and their median width."""
@@ -67,8 +69,28 @@ def cases() -> Iterator[Case]:
         yield of(f"Accuracy of {level}", accuracy, 1.0 * (chance[0] < level))
     easy, hard = 1.0 * (chance < [[0.95], [0.6]])
     yield of("Drop in accuracy", lambda first, last: difference(accuracy(first), accuracy(last)), easy, hard)
+    good, poor = (LabelMarks(pl.DataFrame({"is_right": right > 0})) for right in (easy, hard))
+    yield Case(
+        "Lead in accuracy", _ROWS, lambda rows: estimate_lead(good.only(rows), poor.only(rows), 0), resampled=True
+    )
+    yield _routing_case("accuracy", poor, good)
     for classes in (3, 20):
         yield from _detection_cases(classes)
+    yield _routing_case("mAP, 20 classes", _detector(20, 0.6, 0), _detector(20, 0.9, 0))
+
+
+def _routing_case(metric: str, cheap: Marks, costly: Marks) -> Case:
+    """The router sees each image's gain through as much noise again."""
+    mixer = Mixer.of(cheap, costly)
+    gains = mixer.gains()
+    scores = gains + np.random.default_rng(0).normal(0, gains.std(), len(gains))
+    sent = scores > np.median(scores)
+
+    def figure(rows: Indices) -> Estimate:
+        chance = RandomRoutings(len(rows), int(rows.sum())).at(float(sent[rows].mean()))
+        return mixer.only(rows).lead(sent[rows], chance, 0)
+
+    return Case(f"Gain from routing, in {metric}", len(gains), figure, resampled=True)
 
 
 def _detection_cases(classes: int) -> Iterator[Case]:
@@ -78,7 +100,7 @@ def _detection_cases(classes: int) -> Iterator[Case]:
         "Lead in mAP": lambda rows: estimate_lead(good.only(rows), poor.only(rows), 0),
         "Drop in mAP": lambda rows: estimate_drop(good.only(rows), elsewhere.only(rows), 0),
     }
-    return (Case(f"{name}, {classes} classes", _IMAGES, figure) for name, figure in figures.items())
+    return (Case(f"{name}, {classes} classes", _IMAGES, figure, resampled=True) for name, figure in figures.items())
 
 
 def _detector(classes: int, recall: float, scenes: int) -> BoxMarks:
@@ -102,14 +124,14 @@ def _detector(classes: int, recall: float, scenes: int) -> BoxMarks:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=(10, 30, 100, 300))
-    parser.add_argument("--draws", type=int, default=1000, help="For each size. Figures of mAP get a fifth as many.")
+    parser.add_argument("--sizes", type=int, nargs="+", default=(10, 30, 100))
+    parser.add_argument("--draws", type=int, default=500, help="For each size. Resampled figures get a fifth as many.")
     parser.add_argument("--widths", action="store_true", help="Give each interval's median width too.")
     arguments = parser.parse_args()
     print(f"| Figure | {' | '.join(f'{size} rows' for size in arguments.sizes)} |")
     print("|---" * (1 + len(arguments.sizes)) + "|")
     for case in cases():
-        found = case.coverage(arguments.sizes, max(1, arguments.draws // (5 if "mAP" in case.name else 1)))
+        found = case.coverage(arguments.sizes, max(1, arguments.draws // (5 if case.resampled else 1)))
         cells = (f"{share:.0%}" + f" ({width:.2f})" * arguments.widths for share, width in found)
         print(f"| {case.name} | {' | '.join(cells)} |", flush=True)
 

@@ -1,157 +1,110 @@
-"""Does routing by difficulty beat routing at random? DETR-ResNet-50 at two input sizes, on `val`.
+"""Does a learned router beat difficulty, a cascade and chance? Real models, on the `val` photographs.
 
-A cost is CPU time on one thread. The scorer's includes decoding, which the detectors' does not.
-Detections are cached, so a run that was stopped carries on.
+`detectors` is DETR-ResNet-50 at two input sizes. `classifiers` is a small convolutional network and a transformer,
+each naming an image's largest object. Predictions are cached, so a run that was stopped carries on.
 """
 
 import argparse
-import time
+import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import polars as pl
-import torch
 
 import howhard
-from howhard.cli.output import progress_bar
-from howhard.comparison.summary import slice_table
-from howhard.core.errors import ImageError
-from howhard.data.datasets.assembly import completed
-from howhard.data.datasets.dataset import CORNERS, OBJECT_SCHEMA, Dataset
-from howhard.data.images.decoder import Picture
+from benchmarks.compared_models import classifications, detect, detections, main_objects, milliseconds
+from howhard.comparison.comparison import compare
+from howhard.comparison.routing.learning import fit_gains
+from howhard.comparison.routing.mixing import Mixer, RandomRoutings, threshold_for
+from howhard.comparison.routing.report import option_table
+from howhard.comparison.slicing.report import bucket_table
+from howhard.data.datasets.dataset import Dataset
+from howhard.data.images.decoder import decode
 from howhard.data.sources.refs import FileRef
-from howhard.data.tables.scores import Scores
-from howhard.networks.backbones import load_pretrained
-from howhard.networks.cache import cached_arrays
+from howhard.document.blocks import Block, Table, Text
+from howhard.document.document import Document
+from howhard.networks.extraction import extract_features
 from howhard.networks.naming import backbone_spec
-from howhard.networks.spec import IMAGENET_MEAN, IMAGENET_STD
+from howhard.networks.spec import ExtractorSpec
 from howhard.reproduce.data import PaperData
 
-DETECTOR = "facebook/detr-resnet-50"
-_STRIDE = 32
-_TIMED_IMAGES = 300
-_VOC_NAMES = {"airplane": "aeroplane", "motorcycle": "motorbike", "couch": "sofa", "tv": "tvmonitor"}
+SIDES = (224, 448)
+_FITTED_IMAGES, _TIMED_IMAGES, _DRAWS = 1000, 30, 10
 
 
-@cache
-def _detector() -> Any:
-    from transformers import AutoModelForObjectDetection
-
-    model = load_pretrained(AutoModelForObjectDetection, backbone_spec(DETECTOR))
-    model.to(memory_format=torch.channels_last)
-    _run(model, np.zeros((224, 224, 3), np.uint8))  # The first call sets up much that later ones reuse.
-    return model
+def _backbones() -> list[ExtractorSpec]:
+    small = backbone_spec("timm/mobilenetv3_small_100.lamb_in1k", size=160, pooling="last")
+    return [small, howhard.load_model("accurate").extractors[0]]
 
 
-def _run(model: Any, pixels: np.ndarray) -> Any:
-    standard = ((pixels / np.float32(255) - IMAGENET_MEAN) / IMAGENET_STD).astype(np.float32)
-    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
-        output = model(torch.from_numpy(standard)[None].permute(0, 3, 1, 2))
-    # In bfloat16 a coordinate has 8 bits, which would cost mAP at high IoU.
-    with torch.inference_mode():
-        return output.logits[0].float(), model.bbox_predictor(output.last_hidden_state[0].float()).sigmoid()
+def pair(data: PaperData, name: str) -> list[Dataset]:
+    """The truth, and the cheap and the costly model's predictions."""
+    if name == "detectors":
+        truth = data.dataset.take(data.val)
+        return [truth, *(detections(truth, side) for side in SIDES)]
+    labelled = main_objects(data.dataset)
+    found = (classifications(labelled, spec, data.train[:_FITTED_IMAGES], data.val) for spec in _backbones())
+    return [labelled.take(data.val), *found]
 
 
-def _detect(picture: Picture, side: int) -> dict[str, np.ndarray]:
-    model, start = _detector(), time.process_time()
-    scale = side / np.sqrt(np.prod(picture.size))
-    width, height = (max(1, round(length * scale / _STRIDE)) * _STRIDE for length in picture.size)
-    logits, boxes = _run(model, np.asarray(picture.image.resize((width, height))))
-    confidences, numbers = logits.softmax(-1)[:, :-1].max(-1)
-    corners = torch.cat([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2], 1).clamp(0, 1)
-    found = torch.column_stack([corners, confidences, numbers]).numpy()
-    return {"found": found, "milliseconds": np.array([1000 * (time.process_time() - start)])}
+def measured_costs(truth: Dataset, name: str) -> list[float]:
+    """CPU milliseconds an image: the cheap model, the costly one, and the scorer, which alone pays for decoding."""
+    files = [Path(path).read_bytes() for path in truth.images["path"][:_TIMED_IMAGES]]
+    pictures = [decode(file, None) for file in files]
+    if name == "detectors":
+        costs = [milliseconds(partial(detect, side=side, classes=truth.classes), pictures) for side in SIDES]
+    else:
+        costs = [milliseconds(howhard.Extractor(spec), [each.image for each in pictures]) for spec in _backbones()]
+    return [*costs, milliseconds(howhard.load_model("fast").predict, files)]
 
 
-def detections(truth: Dataset, side: int) -> tuple[Dataset, float]:
-    """What DETR finds of the dataset's classes in `side`² pixels, and its mean cost."""
-    labels = _detector().config.id2label
-    names = {int(n): _VOC_NAMES.get(name, name.replace(" ", "")) for n, name in labels.items()}
-    refs, frames, costs = [FileRef.at(path) for path in truth.images["path"]], [], []
-    with progress_bar() as progress:
-        stage = f"{DETECTOR} at {side}² pixels, bfloat16, one thread"
-        outcomes = cached_arrays(
-            refs, stage, lambda p: _detect(p, side), min_side=None, stage=stage, workers=1, progress=progress
-        )
-        for image, arrays in zip(truth.images["image"], outcomes, strict=True):
-            if isinstance(arrays, ImageError):
-                raise arrays
-            frame = pl.DataFrame(arrays["found"], [*CORNERS, "confidence", "number"], orient="row")
-            frames.append(frame.with_columns(image=pl.lit(image)))
-            costs.append(arrays["milliseconds"][0])
-    label = pl.col("number").cast(pl.Int64).replace_strict(names, default=None)
-    objects = pl.concat(frames).with_columns(label=label).filter(pl.col("label").is_in(truth.classes))
-    return replace(truth, objects=completed(objects, OBJECT_SCHEMA)), float(np.mean(costs))
+def learning_curve(truth: Dataset, mixer: Mixer, sizes: Sequence[int], random_share: float) -> Table:
+    """Learn from a few images, and send half of all the others to the costly model."""
+    refs = [FileRef.at(path) for path in truth.images["path"]]
+    features, rows = extract_features(refs, howhard.load_model("fast").extractors).matrix, []
+    for size in (size for size in sizes if size < len(truth)):
+        gains = []
+        for draw in range(_DRAWS):
+            fitted, others = map(np.sort, np.split(np.random.default_rng(draw).permutation(len(truth)), [size]))
+            scores = fit_gains(features[fitted], mixer.only(fitted), draw).predict(features[others])
+            held_out, chance = mixer.only(others), RandomRoutings(len(others), draw).at(random_share)
+            gains.append(held_out.measure(scores > threshold_for(scores, 0.5)) - held_out.measure(chance))
+        rows.append([f"{size:,}", f"{np.mean(gains):+.3f}", f"{min(gains):+.3f}"])
+    return Table(["Images learned from", f"Gain, mean of {_DRAWS} draws", "The worst draw"], rows)
 
 
-def scorer_cost(paths: list[str], model: str) -> float:
-    loaded, timed = howhard.load_model(model), paths[:_TIMED_IMAGES]
-    howhard.score(timed[:5], model=loaded, workers=1)
-    start = time.process_time()
-    howhard.score(timed, model=loaded, workers=1)
-    return 1000 * (time.process_time() - start) / len(timed)
-
-
-def _print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-    for cells in (header, ["---"] * len(header), *rows):
-        print(f"| {' | '.join(cells)} |")
-    print(flush=True)
-
-
-def _parse_arguments() -> argparse.Namespace:
+def main(words: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="The folder with VSD_dataset.csv, split.csv and VOC2012/.")
-    parser.add_argument("--model", default="fast", help="The scorer. It must not have been fitted on val.")
-    parser.add_argument("--scores", type=Path, help="Difficulty from a table instead.")
-    parser.add_argument("--scorer-ms", type=float, help="The scorer's cost. Default: measure --model.")
-    parser.add_argument("--sides", type=int, nargs=2, default=(224, 448), help="Square roots of input areas.")
-    parser.add_argument("--metric", choices=("map", "map50"), default="map")
-    parser.add_argument("--reports", type=Path, help="A folder for the HTML reports.")
-    parser.add_argument("--quick", action="store_true", help="Ten images.")
-    return parser.parse_args()
-
-
-def main() -> None:
-    arguments = _parse_arguments()
-    torch.set_num_threads(1)
+    parser.add_argument("--pair", choices=("detectors", "classifiers"), default="detectors")
+    parser.add_argument("--costs", type=float, nargs=3, help="Cheap, costly and scorer. Default: measure them.")
+    parser.add_argument("--sizes", type=int, nargs="*", default=(50, 100, 200, 500, 1000), help="To learn from.")
+    parser.add_argument("--slices", action="store_true", help="Also measure both models by difficulty.")
+    parser.add_argument("--reports", type=Path, help="A folder for the reports.")
+    arguments = parser.parse_args(words)
     data = PaperData(arguments.data)
-    truth = data.dataset.take(data.val[: 10 if arguments.quick else None])
-    paths = truth.images["path"].to_list()
-    scores: Scores = arguments.scores or howhard.score(paths, model=arguments.model)
-    scoring = scorer_cost(paths, arguments.model) if arguments.scorer_ms is None else arguments.scorer_ms
-    (small, small_cost), (large, large_cost) = (detections(truth, side) for side in arguments.sides)
-    models = {f"DETR at {side}²": found for side, found in zip(arguments.sides, (small, large), strict=True)}
-    print(f"{len(truth):,} val photographs; {arguments.metric}.")
-    print(f"CPU ms an image: scorer {scoring:.1f}, small {small_cost:.1f}, large {large_cost:.1f}.\n")
-
-    slices = howhard.slice_metrics(truth, scores, models, metric=arguments.metric)
-    _print_table(*slice_table(slices))
-    reports: dict[str, object] = {"slices": slices}
-    trials = [(Path(arguments.scores or arguments.model).name, scores, scoring, share) for share in (0.25, 0.5, 0.75)]
-    trials.append(("human, counted as free", data.scores, 0, 0.5))
-    rows = []
-    for number, (name, table, cost, share) in enumerate(trials, 1):
-        budget = cost + small_cost + share * (large_cost - small_cost)
-        reports[f"routing-{number}"] = routing = howhard.route(
-            truth,
-            table,
-            small,
-            large,
-            cheap_cost=small_cost,
-            costly_cost=large_cost,
-            scorer_cost=cost,
-            budget=budget,
-            metric=arguments.metric,
-        )
-        at = routing.chosen
-        figures = f"{at.costly_share:.0%}", f"{at.cost:.0f}", f"{at.value:.3f}", f"{at.random_value:.3f}"
-        rows.append([name, *figures, f"{routing.gain:+.3f}", routing.verdict])
-    _print_table(["Scores", "To the large", "CPU ms", "By difficulty", "At random", "Gain", "Verdict"], rows)
-    for name, result in reports.items() if arguments.reports else ():
+    truth, cheap, costly = pair(data, arguments.pair)
+    low, high, scorer = arguments.costs or measured_costs(truth, arguments.pair)
+    with tempfile.TemporaryDirectory() as folder:
+        costs = {"cheap_cost": low, "costly_cost": high, "scorer_cost": scorer}
+        routing = howhard.route(truth, None, cheap, costly, learn=Path(folder, "router"), **costs)  # type: ignore[arg-type]
+    random_share = routing.costs.unscored.share_for(routing.chosen.cost)
+    mixer = Mixer.of(*compare(truth, None, {"cheap": cheap, "costly": costly}, None).marks.values())
+    human = data.human[data.val]
+    results: dict[str, howhard.Routing | howhard.Slices] = {"routing": routing}
+    blocks: list[Block] = [
+        Text(f"Costs: {low:.3g} and {high:.3g}, and {scorer:.3g} for the scorer. The best is {routing.best}."),
+        option_table(routing),
+        Text(f"By people's own scores: {mixer.measure(human > threshold_for(human, 0.5)):.3f}."),
+        learning_curve(truth, mixer, arguments.sizes, random_share),
+    ]
+    if arguments.slices:
+        scores = howhard.score(truth.images["path"].to_list())
+        results["slices"] = slices = howhard.slice_metrics(truth, scores, [cheap, costly])
+        blocks.append(bucket_table(slices))
+    print(Document(f"{cheap.source} and {costly.source}, on {len(truth):,} photographs", blocks).to_markdown())
+    for name, result in results.items() if arguments.reports else ():
         howhard.write_report(result, arguments.reports / f"{name}.html")
 
 

@@ -3,9 +3,20 @@ from .analysis.analyzer import analyze as analyze
 from .analysis.classes import ClassScore as ClassScore
 from .analysis.measures import Measure as Measure
 from .analysis.result import Analysis as Analysis
-from .comparison.router import Router as Router
-from .comparison.routing import route as route
-from .comparison.slicing import slice_metrics as slice_metrics
+from .comparison.comparison import Input as Input
+from .comparison.routing.costs import Costs as Costs
+from .comparison.routing.mixing import Point as Point
+from .comparison.routing.options import Option as Option
+from .comparison.routing.planner import route as route
+from .comparison.routing.result import Routing as Routing
+from .comparison.routing.router import Router as Router
+from .comparison.slicing.result import Bucket as Bucket
+from .comparison.slicing.result import Failure as Failure
+from .comparison.slicing.result import Mistake as Mistake
+from .comparison.slicing.result import ModelSlices as ModelSlices
+from .comparison.slicing.result import Part as Part
+from .comparison.slicing.result import Slices as Slices
+from .comparison.slicing.slicer import slice_metrics as slice_metrics
 from .core.errors import HowhardError as HowhardError
 from .core.statistics import Estimate as Estimate
 from .data.datasets.dataset import Dataset as Dataset
@@ -37,5 +48,3 @@ from .training.folds import out_of_fold as out_of_fold
 from .training.trainer import train as train
 from .viewer.viewing import Viewer as Viewer
 from .viewer.viewing import view as view
-
-__version__: str

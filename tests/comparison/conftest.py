@@ -33,9 +33,10 @@ def detectors(tmp_path):
             "image_id": int(generator.integers(55)),
             "category_id": int(generator.choice([1, 4, 9])),
         }
-        | {"bbox": box(), "area": 1, "iscrowd": int(n % 15 == 0)}
+        | {"bbox": box(), "iscrowd": int(n % 15 == 0)}
         for n in range(200)
     ]
+    annotations = [own | {"area": own["bbox"][2] * own["bbox"][3]} for own in annotations]
     categories = [{"id": n, "name": f"class {n}"} for n in (1, 4, 9, 12)]
     document = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
     (tmp_path / "truth.json").write_text(json.dumps(document))
@@ -59,8 +60,8 @@ def detectors(tmp_path):
 
 
 @pytest.fixture
-def coco_map(detectors):
-    """pycocotools' own mAP and mAP at 0.5, for a list of (image id, the detector that takes it)."""
+def coco_evaluation(detectors):
+    """pycocotools' own evaluation, for a list of (image id, the detector that takes it)."""
     from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
 
@@ -80,6 +81,12 @@ def coco_map(detectors):
         evaluator.evaluate()
         evaluator.accumulate()
         evaluator.summarize()
-        return evaluator.stats[:2]
+        return evaluator
 
     return measure
+
+
+@pytest.fixture
+def coco_map(coco_evaluation):
+    """Its mAP and mAP at 0.5."""
+    return lambda assignments: coco_evaluation(assignments).stats[:2]

@@ -1,26 +1,30 @@
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import print_table, progress_bar
-
-if TYPE_CHECKING:
-    from howhard.comparison.routing import Routing
+from howhard.cli.output import finish, progress_bar
+from howhard.cli.table_options import Tables
 
 
 def route(
     dataset: dataset_options.DatasetPath,
-    scores: options.ScoresFile,
     cheap: Annotated[Path, typer.Option(metavar="PATH", help="The cheap model's predictions.")],
     costly: Annotated[Path, typer.Option(metavar="PATH", help="The costly model's predictions.")],
     cheap_cost: Annotated[
         float, typer.Option(metavar="COST", help="The cheap model's cost for an image, in any unit.")
     ],
     costly_cost: Annotated[float, typer.Option(metavar="COST", help="The costly model's cost, in the same unit.")],
+    tables: Tables,
+    scores: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A score table, human or predicted. Not needed with --learn.")
+    ] = None,
+    learn: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Learn which images gain from the costly model, and write that model here."),
+    ] = None,
     scorer_cost: Annotated[
         float, typer.Option(metavar="COST", help="The cost of scoring an image, in the same unit.")
     ] = 0,
@@ -35,45 +39,33 @@ def route(
     seed: options.Seed = 0,
     report: options.Report = None,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Divide images between a cheap model and a costly one.
 
-    Finds the score above which a budget lets images go to the costly model, and whether that beats choosing at random.
-    Predictions are COCO detections, a YOLO folder, or a table of image,label.
+    Routes by difficulty, or by what it learns about your two models. Sets that beside random routing, a cascade and
+    each model alone, and names the best use of the budget.
     """
-    from howhard.data.tables.writer import write_table
+    from howhard.comparison.routing.result import ROUTES
+    from howhard.data.tables.outputs import check_table_output
 
-    dataset_options.check_table_output(output, dataset, scores, cheap, costly)
+    check_table_output(output, ROUTES, inputs=(dataset, scores, cheap, costly), overwrite=overwrite)
     with progress_bar() as progress:
         result = howhard.route(
             dataset,
-            scores,
+            tables.read(scores),
             cheap,
             costly,
             cheap_cost=cheap_cost,
             costly_cost=costly_cost,
             scorer_cost=scorer_cost,
             budget=budget,
+            learn=learn,
             metric=metric and metric.value,
             images=images,
             subset=subset,
             seed=seed,
+            overwrite=overwrite,
             progress=progress,
         )
-    options.conclude(
-        result,
-        _print_tables,
-        notes=result.notes,
-        write=partial(write_table, result.table),
-        output=output,
-        report=report,
-        as_json=as_json,
-    )
-
-
-def _print_tables(result: "Routing") -> None:
-    from howhard.comparison import summary
-
-    print_table(*summary.curve_table(result), f"Thresholds, on {result.n:,} images")
-    print_table(*summary.option_table(result), "At the budget, with 95% intervals")
-    typer.echo("\n".join(summary.routing_sentences(result)))
+    finish(result, output=output, report=report, as_json=as_json, overwrite=overwrite)

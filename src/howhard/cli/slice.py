@@ -1,16 +1,13 @@
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import print_table, progress_bar
+from howhard.cli.output import finish, progress_bar, say
+from howhard.cli.table_options import Tables
 from howhard.core.errors import UsageError
-
-if TYPE_CHECKING:
-    from howhard.comparison.slicing import Slices
 
 
 def slice(
@@ -22,33 +19,45 @@ def slice(
             "--predictions",
             "-p",
             metavar="[NAME=]PATH",
-            help="COCO detections, a YOLO folder, or a table of image,label. Repeat for each model.",
+            help="A model's detections, or its table of image,label. Repeat for each model.",
         ),
     ],
-    buckets: Annotated[int, typer.Option(metavar="N", help="How many equal-sized levels of difficulty.")] = 5,
+    tables: Tables,
+    buckets: Annotated[int, typer.Option(metavar="N", help="How many levels of difficulty.")] = 5,
     metric: dataset_options.Metric = None,
     confidence: Annotated[
-        float, typer.Option(min=0, metavar="X", help="The list of easy failures ignores detections below this.")
+        float, typer.Option(min=0, metavar="X", help="The list of mistakes ignores detections below this.")
     ] = 0.5,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
-    output: Annotated[Path | None, options.table_output("every easy failure")] = None,
+    mistakes: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write every mistake, the likeliest wrong label first, as .csv, .jsonl or .parquet."
+        ),
+    ] = None,
+    output: Annotated[Path | None, options.table_output("the easiest bucket's failed images")] = None,
     seed: options.Seed = 0,
     report: options.Report = None,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Find where a model fails, from easy images to hard.
+    """Find where a model fails, and which labels may be wrong.
 
-    Gives accuracy or mAP at each level of difficulty, and lists the easy images that go wrong.
+    Gives accuracy or mAP by difficulty, class and object size, and lists each mistake, the likeliest wrong label first.
     """
-    from howhard.data.tables.writer import write_table
+    from howhard.comparison.slicing.result import FAILURES, MISTAKES
+    from howhard.data.tables.outputs import check_table_output
 
     models = _models(predictions)
-    dataset_options.check_table_output(output, dataset, scores, *models.values())
+    if output and mistakes and output.resolve() == mistakes.resolve():
+        raise UsageError("--output and --mistakes are different tables. Give each its own file.")
+    for path, kind in ((output, FAILURES), (mistakes, MISTAKES)):
+        check_table_output(path, kind, inputs=(dataset, scores, *models.values()), overwrite=overwrite)
     with progress_bar() as progress:
         result = howhard.slice_metrics(
             dataset,
-            scores,
+            tables.read(scores),
             models,
             buckets=buckets,
             metric=metric and metric.value,
@@ -58,29 +67,14 @@ def slice(
             seed=seed,
             progress=progress,
         )
-    options.conclude(
-        result,
-        _print_tables,
-        notes=result.notes,
-        write=partial(write_table, result.failures),
-        output=output,
-        report=report,
-        as_json=as_json,
-    )
-
-
-def _print_tables(result: "Slices") -> None:
-    from howhard.comparison.comparison import METRICS
-    from howhard.comparison.summary import slice_table
-
-    print_table(*slice_table(result), f"By difficulty: {METRICS[result.metric]}, with 95% intervals")
-    if rows := [(f.image, f"{f.score:.2f}", f.model, f.problem) for f in result.easy_failures]:
-        title = f"Easy failures, {len(rows)} of {result.failures.height:,}: likely bugs or wrong labels"
-        print_table(("Image", "Score", "Model", "Problem"), rows, title)
+    if mistakes:
+        result.write_mistakes(mistakes, overwrite=overwrite)
+        say(f"Mistakes: {mistakes}")
+    finish(result, output=output, report=report, as_json=as_json, overwrite=overwrite)
 
 
 def _models(arguments: list[str]) -> dict[str, Path]:
-    from howhard.comparison.slicing import model_names
+    from howhard.comparison.slicing.slicer import model_names
 
     # A path such as runs/lr=0.1/labels is not a name and a path.
     pairs = [("", text) if "=" not in text or Path(text).exists() else text.split("=", 1) for text in arguments]

@@ -22,8 +22,8 @@ def estimate(marks: Marks, seed: int) -> Estimate:
     if not isinstance(marks, BoxMarks):
         return share_estimate(round(marks.measure(np.ones(len(marks), np.int64)) * len(marks)), len(marks))
     found = estimate_figure(lambda positions: marks.only(positions).measure, len(marks), marks, (0, 1), seed)
-    if not found.has_interval:
-        return found
+    if not found.has_interval or marks.matches.truths["at"].n_unique() < MIN_ROWS:
+        return around(found.value, math.nan, math.nan, found.n)
     # A class of very few objects meets few false alarms. That flatters its AP by more than halving the images shows.
     flattery = found.value * float(np.mean(1 / (1 + marks.matches.truths["number"].unique_counts().to_numpy())))
     reach = found.high - found.value

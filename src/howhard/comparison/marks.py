@@ -9,12 +9,10 @@ from typing import Protocol, Self
 import numpy as np
 import polars as pl
 
-from howhard.comparison.box_pairing import Matches
+from howhard.comparison.box_pairing import Matches, class_numbers
 from howhard.comparison.precision import MeanAveragePrecision
 from howhard.core.statistics import Floats, Indices
-from howhard.data.datasets.dataset import CORNERS, Dataset
-
-MISTAKE_SCHEMA = pl.Schema({"at": pl.Int64, "kind": pl.String, "label": pl.String} | dict.fromkeys(CORNERS, pl.Float64))
+from howhard.data.datasets.dataset import Dataset
 
 
 class Marks(Protocol):
@@ -30,14 +28,20 @@ class Marks(Protocol):
     def followed_by(self, other: Self) -> Self:
         """These images and then `other`'s, so that weights can take each image from either of two models."""
 
-    def mistakes(self, confidence: float) -> pl.DataFrame:
-        """`MISTAKE_SCHEMA`: a row for each wrong label, missed object and false alarm."""
+    def by_class(self) -> pl.DataFrame:
+        """For each class `number` that the truth holds: its `n` objects or images, and the metric's `value`."""
+
+    def credits(self) -> Floats:
+        """What each image's predictions add to the metric."""
+
+    def uncertainty(self) -> Floats:
+        """How unsure the model is of each image, from its own confidences. NaN where it gives none."""
 
 
 @dataclass(frozen=True)
 class LabelMarks:
     answers: pl.DataFrame
-    """For each image: `is_right`, and the `predicted` and `true` labels as text."""
+    """Each image's `is_right`, `confidence`, the `predicted` and `true` labels as text, and the true `numbers`."""
 
     @classmethod
     def of(cls, truth: Dataset, predictions: Dataset) -> Self:
@@ -46,15 +50,19 @@ class LabelMarks:
         if given["confidence"].is_not_null().any():
             given = given.sort("confidence", descending=True, nulls_last=True, maintain_order=True)
             given = given.unique("image", keep="first")
+        labels = pl.col("label").unique().sort()
+        numbered = truth.objects.join(class_numbers(truth), on="label")
         answers = truth.images.select("image")
-        for name, objects in (("true", truth.objects), ("predicted", given)):
-            sets = objects.group_by("image").agg(pl.col("label").unique().sort().alias(name))
+        for sets in (
+            numbered.group_by("image").agg(true=labels, numbers=pl.col("number").unique()),
+            given.group_by("image").agg(pl.col("confidence").max(), predicted=labels),
+        ):
             answers = answers.join(sets, on="image", how="left", maintain_order="left")
         true, predicted = pl.col("true"), pl.col("predicted")
         gives_sets = (answers["predicted"].list.len() > 1).any()
         is_right = predicted == true if gives_sets else true.list.contains(predicted.list.first())
         texts = pl.col("true", "predicted").list.join(", ").fill_null("nothing")
-        return cls(answers.select(texts, is_right=is_right.fill_null(False)))
+        return cls(answers.select(texts, "numbers", "confidence", is_right=is_right.fill_null(False)))
 
     def __len__(self) -> int:
         return self.answers.height
@@ -72,10 +80,15 @@ class LabelMarks:
     def followed_by(self, other: Self) -> Self:
         return type(self)(pl.concat([self.answers, other.answers]))
 
-    def mistakes(self, confidence: float) -> pl.DataFrame:
-        wrong = self.answers.with_row_index("at").filter(~pl.col("is_right"))
-        label = pl.format("{}, labelled {}", "predicted", "true")
-        return _as_mistakes(wrong.with_columns(label=label, **dict.fromkeys(CORNERS)), "predicted")
+    def by_class(self) -> pl.DataFrame:
+        each = self.answers.select("is_right", number="numbers").explode("number")
+        return each.group_by("number").agg(n=pl.len(), value=pl.col("is_right").mean()).sort("number")
+
+    def credits(self) -> Floats:
+        return self._right / len(self)
+
+    def uncertainty(self) -> Floats:
+        return 1 - self.answers["confidence"].to_numpy()
 
 
 @dataclass(frozen=True)
@@ -118,12 +131,13 @@ class BoxMarks:
     def _stacked(self, frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         return pl.concat([frames[0], frames[1].with_columns(pl.col("at") + self.images)])
 
-    def mistakes(self, confidence: float) -> pl.DataFrame:
-        matches = self.matches
-        missed = matches.truths.filter((pl.col("found_with") < confidence).fill_null(True))
-        alarms = matches.detections.filter(~(matches.hit[0] | matches.ignored[0]), pl.col("confidence") >= confidence)
-        return pl.concat([_as_mistakes(missed, "missed"), _as_mistakes(alarms, "false alarm")])
+    def by_class(self) -> pl.DataFrame:
+        held = self.matches.truths.group_by("number").len("n").sort("number")
+        return held.with_columns(value=self._precision.by_class(np.ones(self.images, np.int64))[held["number"]])
 
+    def credits(self) -> Floats:
+        return self._precision.credits(self.images)
 
-def _as_mistakes(rows: pl.DataFrame, kind: str) -> pl.DataFrame:
-    return rows.with_columns(kind=pl.lit(kind)).select(MISTAKE_SCHEMA.names()).cast(MISTAKE_SCHEMA)
+    def uncertainty(self) -> Floats:
+        at, confidence = (self.matches.detections[name].to_numpy() for name in ("at", "confidence"))
+        return np.bincount(at, confidence * (1 - confidence), self.images).astype(float)

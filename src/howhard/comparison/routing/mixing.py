@@ -7,14 +7,30 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from howhard.comparison.intervals import Figure, estimate_figure
 from howhard.comparison.marks import Marks
-from howhard.core.statistics import Floats, Indices
+from howhard.core.results import Result
+from howhard.core.statistics import Estimate, Floats, Indices
 
 Choices = NDArray[np.bool_]
 """For each image, whether it goes to the costly model."""
 
 # The more images there are, the less one random routing differs from the next.
 _MOST_DRAWS, _FEWEST_DRAWS, _DRAWN_IMAGES = 10, 2, 20_000
+
+
+@dataclass(frozen=True)
+class Point(Result):
+    """A router at one threshold."""
+
+    threshold: float
+    """Images that score above this go to the costly model. Infinite (null in JSON) if none or all do."""
+    costly_share: float
+    cost: float
+    """The mean for an image, scorer included."""
+    value: float
+    random_value: float
+    """Random routing at the same cost. It needs no scorer, so it affords the costly model more often."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +49,21 @@ class Mixer:
         """The metric of one routing, or the mean over the rows of several."""
         mixes = (np.column_stack([weights * ~row, weights * row]).ravel() for row in np.atleast_2d(routings))
         return float(np.mean([self.both.measure(mix) for mix in mixes]))
+
+    def gains(self) -> Floats:
+        """What each image gains from the costly model. Their mean is about what the metric would gain from all."""
+        cheap, costly = self.both.credits().reshape(-1, 2).T
+        return np.asarray(((costly - cheap) * len(self.both)).round(9))
+
+    def lead(self, ours: Choices, theirs: Choices, seed: int) -> Estimate:
+        """One routing's metric less another's (or the mean of several), paired on the same images."""
+
+        def figure_on(positions: Indices) -> Figure:
+            part, first, second = self.only(positions), ours[..., positions], theirs[..., positions]
+            # Rounding error must not count as a win where both routings are the same.
+            return lambda weights: round(part.measure(first, weights) - part.measure(second, weights), 12)
+
+        return estimate_figure(figure_on, ours.shape[-1], self.both, (-1, 1), seed)
 
 
 class RandomRoutings:

@@ -1,13 +1,17 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from howhard import HowhardError, read_dataset, read_scores, slice_metrics, write_report
 from howhard.comparison import intervals
 from howhard.comparison.comparison import compare
+from howhard.comparison.slicing.slicer import _buckets
 
 
 @pytest.mark.parametrize(("metric", "column"), [("map", 0), ("map50", 1)])
@@ -54,8 +58,67 @@ def test_accuracy_side_by_side(classifiers):
     assert (small.drop.value, small.lead, large.lead.value) == (0.95, None, pytest.approx(0.4))
     assert 0.25 < large.lead.low < 0.35
     assert result.failures.rows() == [
-        ("3.jpg", 3, name, "predicted: <dog>, labelled cat") for name in ("small", "large")
+        ("3.jpg", 3, name, "wrong class: <dog>, labelled cat") for name in ("small", "large")
     ]
+
+
+def test_equal_scores_share_a_bucket_so_row_order_makes_no_drop(classifiers):
+    scores = {f"{n}.jpg": float(n in (0, 99)) for n in range(100)}
+    result = slice_metrics(classifiers / "truth.csv", scores, classifiers / "small.csv")
+    assert [bucket.n for bucket in result.buckets] == [98, 2]
+    assert not result.models[0].drop.has_interval
+    assert any("2 buckets in place of 5" in note for note in result.notes)
+
+
+@given(st.lists(st.integers(0, 5), min_size=5, max_size=40).filter(lambda v: len(set(v)) > 1), st.integers(2, 5))
+def test_buckets_hold_every_row_and_part_no_tie(scores, count):
+    scores = np.array(scores, float)
+    buckets = _buckets(scores, count)
+    assert sorted(np.concatenate(buckets)) == list(range(len(scores)))
+    assert 2 <= len(buckets) <= count
+    assert all(scores[easier].max() < scores[harder].min() for easier, harder in pairwise(buckets))
+
+
+def test_each_class_and_size_has_the_figure_of_pycocotools(detectors, coco_evaluation):
+    (model,) = slice_metrics(*(detectors / name for name in ("truth.json", "scores.csv", "small.json"))).models
+    evaluator = coco_evaluation([(n, "small") for n in range(60)])
+    classes = evaluator.eval["precision"][:, :, :3, 0, -1].mean((0, 1))
+    assert {part.name: part.figure.value for part in model.classes} == pytest.approx(
+        dict(zip(("class 1", "class 4", "class 9"), classes, strict=True))
+    )
+    assert {part.name: part.figure.value for part in model.sizes} == pytest.approx(
+        {"small": evaluator.stats[3], "medium": evaluator.stats[4]}
+    )
+
+
+def test_accuracy_by_class(tmp_path):
+    (tmp_path / "truth.csv").write_text("image,label\na,cat\nb,cat\nc,dog\n")
+    (tmp_path / "p.csv").write_text("image,label\na,cat\nb,dog\nc,dog\n")
+    (model,) = slice_metrics(tmp_path / "truth.csv", {"a": 1, "b": 2, "c": 3}, tmp_path / "p.csv", buckets=2).models
+    assert [(part.name, part.n, part.figure.value) for part in model.classes] == [("cat", 2, 0.5), ("dog", 1, 1)]
+
+
+def test_boxes_are_never_dropped_for_an_accuracy_unannounced(detectors):
+    files = [detectors / name for name in ("truth.json", "scores.csv", "small.json")]
+    notes = slice_metrics(*files, metric="accuracy").notes
+    assert all(any(f"The boxes in {file} were not used" in note for note in notes) for file in files[::2])
+
+
+@pytest.mark.parametrize("is_absent", [False, True])
+@pytest.mark.parametrize("is_exhaustive", [False, True])
+def test_lvis_judges_only_what_was_checked(tmp_path, is_absent, is_exhaustive):
+    plain = {"width": 100, "height": 100, "neg_category_ids": [], "not_exhaustive_category_ids": []}
+    first_image = {"not_exhaustive_category_ids": [] if is_exhaustive else [1]}
+    second_image = {"neg_category_ids": [1] if is_absent else []}
+    images = [plain | {"id": n, "file_name": f"{n}.jpg"} | own for n, own in enumerate((first_image, second_image))]
+    cat = {"image_id": 0, "category_id": 1, "bbox": [0, 0, 20, 20]}
+    truth = {"images": images, "annotations": [cat | {"id": 1}], "categories": [{"id": 1, "name": "cat"}]}
+    found = [cat | {"score": 0.6}, cat | {"bbox": [50, 50, 20, 20], "score": 0.8}, cat | {"image_id": 1, "score": 0.9}]
+    for name, content in (("truth", truth), ("found", found)):
+        (tmp_path / f"{name}.json").write_text(json.dumps(content))
+    result = slice_metrics(tmp_path / "truth.json", {"0.jpg": 1, "1.jpg": 2}, tmp_path / "found.json", buckets=2)
+    alarms = is_exhaustive + is_absent
+    assert (result.models[0].overall.value, result.mistakes.height) == (pytest.approx(1 / (1 + alarms)), alarms)
 
 
 def test_models_are_compared_on_the_same_images(classifiers):

@@ -1,4 +1,5 @@
 import math
+import pickle
 
 import pytest
 
@@ -25,6 +26,13 @@ def test_an_unreadable_image_goes_to_the_costly_model():
 
 def test_infinite_thresholds_send_everything_one_way():
     assert (router(math.inf).are_hard([b""]), router(-math.inf).are_hard([b""])) == ([False], [True])
+
+
+def test_a_used_router_pickles(photos):
+    images = sorted(photos.iterdir())
+    used = howhard.Router(sorted(howhard.score(images).scores)[2], cheap=str, costly=repr)
+    answers = used.map(images)
+    assert pickle.loads(pickle.dumps(used)).map(images) == answers
 
 
 def test_a_folder_is_refused(photos):

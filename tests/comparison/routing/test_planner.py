@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import howhard
-from howhard.cli.options import conclude
-from howhard.comparison.mixing import threshold_for
+from howhard.comparison.comparison import compare
+from howhard.comparison.routing.mixing import Mixer, threshold_for
 from howhard.core.errors import UsageError
 
 COSTS = {"cheap_cost": 1, "costly_cost": 11}
@@ -80,14 +80,51 @@ def test_wrong_usage(classifiers, options):
         route(classifiers, **options)
 
 
-def test_a_closed_pipe_does_not_cost_the_output(classifiers):
-    def close(result):
-        raise BrokenPipeError
+def test_the_costly_model_alone_is_the_advice_where_the_budget_covers_it(classifiers):
+    result = route(classifiers, scorer_cost=8, budget=11)
+    assert (result.best, result.threshold, result.chosen.costly_share) == ("costly", -math.inf, 0.2)
+    assert result.document().lead.endswith("send every image to the costly model.")
+    assert set(result.table["route"]) == {"costly"}
 
-    result, output = route(classifiers), classifiers / "routes.csv"
-    with pytest.raises(BrokenPipeError):
-        conclude(result, close, notes=(), write=result.table.write_csv, output=output, report=None, as_json=False)
-    assert pl.read_csv(output).height == 100
+
+def test_the_cheap_model_alone_is_the_advice_where_it_is_better(classifiers):
+    files = (classifiers / f"{name}.csv" for name in ("truth", "scores", "large", "small"))
+    result = howhard.route(*files, **COSTS)
+    assert (result.best, result.threshold) == ("cheap", math.inf)
+    assert "above" not in result.document().lead
+
+
+def test_a_mix_must_clearly_beat_the_better_model_alone(classifiers):
+    # The costly model fails on the 50 easiest, and mends only image 99.
+    for name, is_wrong in (("small", lambda n: n == 99), ("large", lambda n: n < 50)):
+        rows = "".join(f"{n}.jpg,{'dog' if is_wrong(n) else 'cat'}\n" for n in range(100))
+        (classifiers / f"{name}.csv").write_text("image,label\n" + rows)
+    result = route(classifiers)
+    assert (result.chosen.value, result.cheap.value, result.best) == (1, 0.99, "cheap")
+
+
+def test_a_cascade_pays_for_the_cheap_model_and_can_win(classifiers):
+    small = pl.read_csv(classifiers / "small.csv")
+    small.with_columns(confidence=0.5 + 0.4 * (pl.col("label") == "cat")).write_csv(classifiers / "small.csv")
+    result = route(classifiers, {f"{n}.jpg": float(n % 2) for n in range(100)})
+    cascade, oracle = result.options["cascade"], result.options["oracle"]
+    assert (cascade.costly_share, cascade.cost, cascade.value) == (0.41, pytest.approx(1 + 0.41 * 11), 0.99)
+    assert (oracle.costly_share, oracle.value) == (0.4, 0.99)
+    assert (result.best, cascade.lead.verdict) == ("cascade", "worse")
+
+
+def test_an_images_gain_follows_what_it_adds_to_the_map(detectors):
+    models = {name: detectors / f"{name}.json" for name in ("small", "large")}
+    mixer = Mixer.of(*compare(howhard.read_dataset(detectors / "truth.json"), None, models, None).marks.values())
+    others = np.random.default_rng(0).random((20, 60)) < 0.5
+    added = [mixer.measure(others | alone) - mixer.measure(others & ~alone) for alone in np.eye(60, dtype=bool)]
+    assert np.corrcoef(mixer.gains(), added)[0, 1] > 0.9
+    assert np.polyfit(added, mixer.gains() / 60, 1)[0] == pytest.approx(1, abs=0.25)
+
+
+def test_scores_or_learning_are_needed(classifiers):
+    with pytest.raises(UsageError, match="`learn=`"):
+        howhard.route(classifiers / "truth.csv", None, "small.csv", "large.csv", **COSTS)
 
 
 def test_command(classifiers, run, monkeypatch):
@@ -110,3 +147,5 @@ def test_command(classifiers, run, monkeypatch):
     assert "counted as free" in outcome.err
     assert pl.read_csv("routes.csv")["route"].to_list() == ["cheap"] * 60 + ["costly"] * 40
     assert "beats routing at random" in (classifiers / "r.html").read_text("utf-8")
+    assert run(*command, "-o", "routes.csv").status == 0
+    assert run(*command, "-o", "small.csv", "--overwrite").status == 2

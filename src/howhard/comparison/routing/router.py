@@ -12,10 +12,18 @@ Answer = TypeVar("Answer")
 
 
 class Router(Generic[Answer]):
-    """Scores each image, and hands it unchanged to `cheap` or, above `threshold`, to `costly`.
+    """Scores each image, and hands it unchanged to one of two models. It pickles if they do.
 
-    `model` must be the one whose scores the threshold was chosen on. An image that cannot be scored goes to
-    the costly model.
+    Args:
+        threshold: Images that score above this go to `costly`, and so does one that cannot be scored.
+        cheap: Takes an image and returns an answer.
+        costly: Likewise.
+        model: The model whose scores the threshold was chosen on, such as the folder that `route` learned.
+
+    Example:
+        >>> router = howhard.Router(99, cheap=lambda image: "small", costly=lambda image: "large")
+        >>> router("photos/coffee.jpg")
+        'small'
     """
 
     def __init__(

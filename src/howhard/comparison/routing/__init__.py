@@ -1,0 +1,1 @@
+"""Divide images between a cheap model and a costly one."""

@@ -1,0 +1,1 @@
+"""Where a model fails: by difficulty, class and size, and mistake by mistake."""
