@@ -159,6 +159,24 @@ def test_command(simulated, tmp_path, run):
     assert run("analyze", dataset, "--scores", scores, "-o", scores).status == 2
 
 
+def test_the_table_replaces_only_an_earlier_one(simulated, tmp_path):
+    result = analyze(*simulated)
+    (tmp_path / "mine.csv").write_text("my,own\n1,2\n")
+    with pytest.raises(HowhardError, match="overwrite=True"):
+        result.write(tmp_path / "mine.csv")
+    result.write(tmp_path / "mine.csv", overwrite=True)
+    result.write(tmp_path / "mine.csv")
+    with pytest.raises(HowhardError, match="one of the inputs"):
+        result.write(simulated[1], overwrite=True)
+
+
+def test_without_scikit_learn_only_the_combination_is_missing(simulated, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    properties = analyze(*simulated, baselines=False).properties
+    assert properties["objects"].tau.value == pytest.approx(1)
+    assert "'analyze' extra" in properties["combined"].note
+
+
 def test_opencv_is_imported_before_any_worker_starts(photos, tmp_path, monkeypatch):
     """A thread that looks for it while another is importing it finds half a module."""
     (tmp_path / "labels.csv").write_text(f"image,label\n{photos / 'rocket.jpg'},rocket\n")

@@ -15,6 +15,7 @@ import pytest
 from PIL import Image
 
 import howhard
+from benchmarks import pages
 
 
 def get(url, path="", **headers):
@@ -118,6 +119,15 @@ def test_the_command_can_write_the_page_instead(run, photos, tmp_path):
     arguments = "view", tmp_path / "scores.csv", "--score-column", "MOS", "--images", photos
     assert run(*arguments, "--report", tmp_path / "page.html").status == 0
     assert (tmp_path / "page.html").read_text(encoding="utf-8").count("data:image/jpeg") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("chromium"), reason="needs Linux and chromium")
+def test_the_benchmark_measures_both_pages(capsys):
+    pages.main(["--report-rows", "20", "--view-rows", "20"])
+    lines = capsys.readouterr().out.splitlines()
+    assert "| report | 20 | Rows with a picture | 20 |" in lines
+    assert lines[-1].startswith("| view | 20 | Peak memory")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")

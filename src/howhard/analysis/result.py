@@ -31,8 +31,11 @@ class Analysis(Outcome):
     """
 
     dataset: str
+    """Where the annotations were read from."""
     format: str
+    """The format that they were recognised as."""
     scores: str
+    """The score table's name."""
     n: int
     """Images that have both annotations and a score."""
     properties: Mapping[str, Measure]
@@ -46,7 +49,9 @@ class Analysis(Outcome):
     failed_images: int
     """Image files that the baselines could not read."""
     join: Join
+    """How the scores lined up with the images."""
     notes: tuple[str, ...]
+    """What the reader should know about the inputs."""
     table: pl.DataFrame = field(metadata=BULK, repr=False, compare=False)
     """For each image: its score, its `split` (`fit`, `held_out` or null), properties and baselines."""
     inputs: tuple[object, ...] = field(default=(), metadata=BULK, repr=False, compare=False)
