@@ -66,7 +66,7 @@ class Evaluation(Outcome):
             ("Kendall's τ", f"{tau:.3f}"),
             ("Pairs in order", f"{self.pairs_in_order:.1%}"),
             ("Mean squared error", f"{self.mse:.3f}"),
-            ("The same for a constant", f"{self.constant_mse:.3f}"),
+            ("Squared error of a constant", f"{self.constant_mse:.3f}"),
         ]
         key = "Brackets hold the 95% interval." if tau.has_interval else f"An interval needs {MIN_ROWS} images."
         blocks = [

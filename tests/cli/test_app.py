@@ -38,3 +38,7 @@ def test_patterns_are_expanded_on_windows(monkeypatch, capsys):
 )
 def test_every_command_that_reads_text_takes_its_encoding(run, command):
     assert "--encoding" in run(*command.split(), "--help").out
+
+
+def test_a_command_that_reads_a_dataset_takes_the_pixels_of_its_boxes(run):
+    assert "--boxes-in" in run("analyze", "--help").out

@@ -9,6 +9,7 @@ from importlib import import_module
 
 import typer
 
+import howhard
 from howhard.cli.output import FAILED, WRONG_USAGE, say
 from howhard.cli.table_options import with_shared_options
 from howhard.core.errors import HowhardError, UsageError
@@ -23,9 +24,7 @@ _READ_NO_TEXT = {"demo", "serve", "status", "export"}
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        typer.echo(f"howhard {version('howhard')}")
+        typer.echo(f"howhard {howhard.__version__}")
         raise typer.Exit
 
 

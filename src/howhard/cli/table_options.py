@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, overload
 
 import typer
 
+from howhard.cli.dataset_options import BoxesIn
 from howhard.cli.output import said, say
 from howhard.core.text import decoding
 
@@ -53,7 +54,7 @@ class Tables:
 
 
 def with_shared_options(command: Callable[..., None], *, reads_text: bool) -> Callable[..., None]:
-    """Spread each parameter that is a dataclass into its fields' options, and add `--encoding` if text is read."""
+    """Spread each parameter that is a dataclass into its fields' options, and add the options on reading files."""
     own = inspect.signature(command).parameters
     groups: dict[str, Any] = {name: p.annotation for name, p in own.items() if is_dataclass(p.annotation)}
     parameters = [
@@ -61,10 +62,10 @@ def with_shared_options(command: Callable[..., None], *, reads_text: bool) -> Ca
         for name, parameter in own.items()
         for spread in (inspect.signature(groups[name]).parameters.values() if name in groups else [parameter])
     ]
-    if reads_text and "encoding" not in own:
-        parameters.append(
-            inspect.Parameter("encoding", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Encoding)
-        )
+    # A callback applies `--boxes-in`, so a command that reads a dataset need not know of it.
+    for name, option, wanted in (("encoding", Encoding, reads_text), ("boxes_in", BoxesIn, "subset" in own)):
+        if wanted and name not in own:
+            parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option))
 
     @functools.wraps(command)
     def run(**given: Any) -> None:

@@ -80,7 +80,7 @@ def writing(
         yield scratch
         if kind.is_folder and target.exists():
             # The new folder must not link to files that go with the old one.
-            _protect_inputs(target, filter(Path.is_symlink, scratch.rglob("*")), is_ours=True)
+            _protect_inputs(target, (file for file in scratch.rglob("*") if file.is_symlink()), is_ours=True)
     keep_receipt(target, Receipt(kind.name, empty))
 
 

@@ -16,7 +16,7 @@ from howhard.core.parallel import thread_map
 _SAMPLE = 200
 _SIDE = 64
 # In levels of 255, between thumbnails. Saving a photograph again, or at half its size, stays within both.
-_MEAN_DIFFERENCE, _LARGEST_DIFFERENCE = 2.0, 24
+_MEAN_DIFFERENCE, _LARGEST_DIFFERENCE = 2.5, 32
 
 
 def with_found(names: pl.DataFrame, beside: Path | None) -> pl.DataFrame:

@@ -101,7 +101,7 @@ def _tops(text: str, separators: str) -> dict[str, _Top]:
     tops: dict[str, _Top] = {}
     for separator in separators:
         reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True)
-        tops[separator] = top = []
+        top = tops.setdefault(separator, [])
         try:
             top.extend((reader.line_num, [cell.strip() for cell in row]) for row in islice(reader, MAX_TITLE_ROWS + 1))
         except csv.Error:  # An overlong cell, which under another separator may be many. The rows above it stand.
@@ -116,7 +116,7 @@ def _tops(text: str, separators: str) -> dict[str, _Top]:
 
 
 def _headed_layout(tops: dict[str, _Top], is_header: Callable[[Sequence[str]], bool]) -> Layout | None:
-    layouts = []
+    layouts: list[Layout] = []
     for separator, top in tops.items():
         rows = ((line, _names(row)) for line, row in top)
         layouts += islice((Layout(separator, row, line) for line, row in rows if row and is_header(row)), 1)

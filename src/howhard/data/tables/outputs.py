@@ -1,6 +1,6 @@
 """Tables under the one overwrite rule."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +10,12 @@ from howhard.core.forks import fork_safe
 from howhard.core.outputs import Kind, check_output, writing
 from howhard.data.tables.writer import require_table_path, sink_table
 
-_SCANNERS = {".csv": pl.scan_csv, ".parquet": pl.scan_parquet, ".jsonl": pl.scan_ndjson, ".ndjson": pl.scan_ndjson}
+_SCANNERS: dict[str, Callable[..., pl.LazyFrame]] = {
+    ".csv": pl.scan_csv,
+    ".parquet": pl.scan_parquet,
+    ".jsonl": pl.scan_ndjson,
+    ".ndjson": pl.scan_ndjson,
+}
 
 
 def table_kind(name: str, columns: Collection[str], optional: Collection[str] | None = ()) -> Kind:
