@@ -1,6 +1,10 @@
+import json
+import os
+import pickle
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +13,8 @@ from hypothesis import strategies as st
 
 from howhard import CurriculumSampler, HowhardError
 from howhard.sampler import PACINGS
+
+pytestmark = pytest.mark.filterwarnings("ignore:CurriculumSampler only ever drew")
 
 SCORES = [float(score) for score in range(100, 0, -1)]
 
@@ -135,16 +141,57 @@ def test_it_drives_a_data_loader_and_takes_tensors():
         assert len(loader) == 4
 
 
-def test_it_finds_its_rank_in_the_process_group():
+def test_it_finds_its_rank_in_a_process_group_that_starts_later():
     from torch import distributed
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
+    sampler, unsplit = CurriculumSampler(SCORES), CurriculumSampler(SCORES, num_replicas=1)
+    whole = at_epoch(sampler, 0)
     distributed.init_process_group("fake", rank=2, world_size=4, store=FakeStore())
     try:
-        sampler = CurriculumSampler(SCORES)
+        assert (list(sampler), list(unsplit)) == (whole[2::4], whole)
     finally:
         distributed.destroy_process_group()
-    assert list(sampler) == list(CurriculumSampler(SCORES))[2::4]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_under_lightning_each_epoch_sees_its_whole_share_once(ranks, tmp_path):
+    loopback = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
+    command = [sys.executable, Path(__file__).with_name("lightning_run.py"), tmp_path, str(ranks)]
+    subprocess.run(command, env=os.environ | loopback, cwd=tmp_path, check=True, timeout=240)
+
+    def epochs(name):
+        records = [json.loads((tmp_path / f"{name}-{rank}.json").read_text())["seen"] for rank in range(ranks)]
+        return [sorted(item for part in parts for item in part) for parts in zip(*records, strict=True)]
+
+    shares = [list(range(count)) for count in (24, 36, 48)]
+    assert epochs("early") == epochs("late")
+    assert [(sorted(set(epoch)), len(epoch)) for epoch in epochs("early")] == [(share, 48) for share in shares]
+    assert epochs("growing") == shares
+    assert json.loads((tmp_path / "growing-0.json").read_text())["validated"] == [0, 1, 2]
+    (resumed,) = epochs("resumed")
+    assert len(resumed) == 48
+    assert len(set(resumed)) >= 48 - 4 * ranks  # Each rank had fetched one batch before it knew the epoch.
+
+
+def test_three_epochs_with_the_defaults_see_everything():
+    assert sorted(at_epoch(CurriculumSampler(SCORES), 2)) == list(range(100))
+
+
+@pytest.mark.parametrize(("epochs", "warnings"), [(3, ["the easiest 40% of the data"]), (11, []), (0, [])])
+def test_a_run_that_ends_before_the_ramp_warns(epochs, warnings, recwarn):
+    sampler = CurriculumSampler(SCORES, ramp_epochs=10)
+    for epoch in range(epochs):
+        at_epoch(sampler, epoch)
+    del sampler
+    assert len(recwarn) == len(warnings)
+    assert all(text in str(warning.message) for text, warning in zip(warnings, recwarn, strict=True))
+
+
+def test_a_used_sampler_pickles():
+    sampler = CurriculumSampler(SCORES)
+    assert at_epoch(sampler, 2) == list(pickle.loads(pickle.dumps(sampler)))
 
 
 def test_it_works_without_pytorch():
