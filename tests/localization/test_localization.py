@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from pycocotools.coco import COCO
 import howhard
 from howhard.core.errors import HowhardError, UsageError
 from howhard.data.datasets.dataset import CORNERS
-from howhard.localization import bags
+from howhard.localization import reduction
 from howhard.localization.mil import ORDERS
 
 
@@ -56,10 +57,10 @@ def test_true_boxes_and_flags_change_only_the_measurement(result, localize, scen
 
 
 def test_comparing_runs_every_order_and_keeps_the_chosen_ones_boxes(localize, scenes):
-    scores = dict(list(scenes.scores.items())[2:])
-    compared = localize(scores=scores, order="hard-to-easy", compare=True, repeats=2)
-    assert compared.table.equals(localize(scores=scores, order="hard-to-easy").table)
-    assert not compared.table.equals(localize(scores=scores, order="easy-to-hard").table)
+    localize = partial(localize, scores=dict(list(scenes.scores.items())[2:]), relocalize="joined")
+    compared = localize(order="hard-to-easy", compare=True, repeats=2)
+    assert compared.table.equals(localize(order="hard-to-easy").table)
+    assert not compared.table.equals(localize(order="easy-to-hard").table)
     assert "Images with no score, which count as the hardest: 2." in compared.notes
     orders = compared.corloc.orders
     assert tuple(orders) == ORDERS
@@ -79,16 +80,16 @@ def test_the_command_copes_with_an_untidy_folder(run, scenes, tmp_path):
     (folder / "broken").mkdir()
     (folder / "broken" / "empty.jpg").touch()
     output, page = tmp_path / "boxes.json", tmp_path / "boxes.html"
-    options = ("--order", "random", "--report", page, "--json")
+    options = ("--preset", "paper", "--windows", 6, "--order", "random", "--report", page, "--json")
     outcome = run("localize", folder, "-o", output, *options)
     assert outcome.status == 3
     assert outcome.json["classes"] == {"<b>sky": 1, "cat": 3, "cup": 3}
     assert outcome.json["corloc"] is None
-    for note in ("cannot be read", "no image has, left out (1): broken", "no proposals", "than batches"):
+    for note in ("cannot be read", "no image has, left out (1): broken", "taken whole (1)", "than batches"):
         assert note in outcome.err
     assert json.loads(output.read_text())["annotations"][0]["bbox"] == [0, 0, 64, 48]
-    assert page.read_text().count("data:image/jpeg") == 7
-    assert "<b>" not in page.read_text()
+    assert page.read_text().count("data:image/") >= 7
+    assert "<b>sky" not in page.read_text()
 
 
 def test_the_command_prints_corloc_by_iteration_and_class(run, result, scenes, tmp_path):
@@ -114,7 +115,10 @@ def test_a_class_with_no_negatives_is_left_out(localize, scenes, tmp_path):
     ("settings", "message"),
     [
         ({"order": "any"}, "Unknown order"),
-        ({"iterations": 0}, "iterations must be from 1"),
+        ({"iterations": 0}, "`iterations=` must be from 1"),
+        ({"cost": 0}, "`cost=` must be above 0"),
+        ({"windows": 9}, "goes with `preset='paper'`"),
+        ({"preset": "paper", "max_boxes": 2}, "one window a label"),
         ({"order": "random", "batches": 4}, "4 batches need"),
         ({"order": "easy-to-hard", "scores": {"other": 1}}, "no score for any"),
         ({"size": 16}, "as one cell"),
@@ -125,13 +129,29 @@ def test_wrong_settings_are_named(localize, settings, message):
         localize(**settings)
 
 
+def test_the_papers_preset_finds_the_objects_among_its_windows(localize):
+    corloc = localize(preset="paper", windows=8).corloc
+    assert 50 <= corloc.orders["standard"].by_iteration[-1].value <= corloc.best_proposal.value
+
+
+def test_two_objects_of_a_class_get_two_boxes(localize, scenes, photos, tmp_path):
+    folder = scenes.copy(tmp_path, range(24))
+    scene = Image.new("RGB", (240, 180), "grey")
+    for corner in ((5, 5), (140, 100)):
+        scene.paste(Image.open(photos / "chelsea.png").resize((95, 75)), corner)
+    scene.save(folder / "cat" / "two.png")
+    table = localize(folder, max_boxes=3).table.filter(pl.col("image").str.ends_with("two.png"))
+    assert sorted((table["left"] + table["right"] > 1).to_list()) == [False, True]
+    assert table["confidence"][0] > table["confidence"][1]
+
+
 def test_comparing_needs_true_boxes(localize, scenes, tmp_path):
     with pytest.raises(UsageError, match="need true boxes"):
         localize(scenes.copy(tmp_path, range(2)), compare=True)
 
 
 def test_too_many_features_are_refused(localize, monkeypatch):
-    monkeypatch.setattr(bags, "MAX_CELL_BYTES", 1000)
+    monkeypatch.setattr(reduction, "MAX_FEATURE_BYTES", 1000)
     with pytest.raises(HowhardError, match="over the limit"):
         localize()
 
@@ -140,6 +160,7 @@ def test_the_command_never_overwrites_annotations(run, scenes):
     before = scenes.coco.read_bytes()
     assert run("localize", scenes.coco, "-o", scenes.coco).status == 2
     assert run("localize", scenes.coco, "-o", "boxes.csv").status == 2
+    assert run("localize", scenes.coco, "-o", scenes.coco, "--overwrite").status == 2
     assert scenes.coco.read_bytes() == before
 
 

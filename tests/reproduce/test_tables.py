@@ -16,6 +16,13 @@ def test_every_regression_row_is_measured_on_the_same_photographs(small_data, me
     assert np.isfinite([row[2].value for row in cross_class.rows]).all()
 
 
+def test_the_papers_recipe_scores_from_its_folder_as_it_did_in_training(small_data, mean_colour_network):
+    networks = dict.fromkeys(("vgg_f", "vgg_16"), mean_colour_network("N, 3, 32, 32"))
+    (table,) = howhard.reproduce_paper(small_data, ["trained-model"], photographs=45, **networks).tables
+    (_, reported, error), (_, scored, scored_error) = table.rows
+    assert (scored.value, scored.n, scored_error) == pytest.approx((reported.value, reported.n, error), abs=0.02)
+
+
 def test_the_command_prints_markdown_into_a_pipe(run, small_data):
     outcome = run("reproduce", small_data, "--table", "properties", "--table", "classes")
     assert "| number of objects | 0.320 | " in outcome.out

@@ -7,7 +7,7 @@ from polars.testing import assert_frame_equal
 
 import howhard
 from howhard.core.errors import HowhardError
-from howhard.self_training.rounds import HEURISTICS
+from howhard.self_training.heuristics import HEURISTICS
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,35 @@ def test_the_command_writes_labels_that_howhard_reads_back(run, scenes, sets, tm
         assert note in outcome.err
     assert howhard.read_dataset(output).objects["label"].to_list() == ["cat", "cup", "cat", "cup"]
     assert "lo-confidence+pr-difficulty" in outcome.out
-    assert "data:image/svg+xml" in page.read_text()
+    assert "mAP after each round" in page.read_text()
+
+
+def test_the_command_replaces_only_its_own_output_unless_told(run, sets, tmp_path):
+    (output := tmp_path / "labels.csv").write_text("image,label\nmine.jpg,cat\n")
+    command = ("self-train", sets["labelled"], sets["pool"], "-o", output)
+    assert (run(*command).status, "mine.jpg" in output.read_text()) == (2, True)
+    assert [run(*command, "--overwrite").status, run(*command).status] == [0, 0]
+    assert pl.read_csv(output).height == 10
+
+
+def test_the_papers_preset_runs_on_a_cnn_and_takes_fifty_a_round(run, scenes, sets, tmp_path):
+    (scores := tmp_path / "scores.csv").write_text("file,a,b\n" + "".join(f"{name},1,2\n" for name in scenes.labels))
+    options = ("--scores", scores, "--human-scores", scores, "--image-column", "file", "--score-column", "b")
+    found = run(
+        "self-train",
+        sets["labelled"],
+        sets["pool"],
+        "--test",
+        sets["test"],
+        "--preset",
+        "paper",
+        "--compare",
+        *options,
+        "--json",
+    ).json
+    assert (found["per_round"], found["rounds"], list(found["heuristics"])) == (50, 1, list(HEURISTICS))
+    assert "mobilenet" in found["backbone"]
+    assert found["classes"] == {"cat": 5, "cup": 5}
 
 
 def test_json_is_the_results_dictionary(run, self_train, sets):
@@ -100,10 +128,12 @@ def test_json_is_the_results_dictionary(run, self_train, sets):
         ({"heuristic": "best"}, "Unknown heuristic"),
         ({"heuristic": "gt-difficulty"}, "needs people's scores"),
         ({"compare": True, "test": None}, "need a test set"),
-        ({"repeats": 2}, "need --keep-labels"),
-        ({"keep_labels": 9}, "keep_labels must be from 1 to 8"),
-        ({"candidates": 0}, "candidates must be"),
-        ({"centring": 2}, "centring must be"),
+        ({"repeats": 2}, "need `keep_labels=`"),
+        ({"keep_labels": 9}, "`keep_labels=` must be from 1 to 8"),
+        ({"candidates": 0}, "`candidates=` must be"),
+        ({"centring": 2}, "`centring=` must be"),
+        ({"preset": "mine"}, "Unknown preset"),
+        ({"preset": "paper", "difficulty_prior": True}, "belongs to the default method"),
         ({"pool": None}, "Give a pool"),
         ({"pool": "nowhere"}, "nowhere does not exist"),
         ({"pool": []}, "The pool is empty"),

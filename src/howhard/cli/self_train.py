@@ -1,25 +1,26 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import print_table, progress_bar
+from howhard.cli.output import finish, progress_bar
+from howhard.cli.table_options import Tables
 from howhard.core.errors import UsageError
-from howhard.core.limits import DEFAULT_BACKBONE
-
-if TYPE_CHECKING:
-    from howhard.self_training.self_training import SelfTraining
 
 
 def self_train(
     labelled: dataset_options.DatasetPath,
+    tables: Tables,
     pool: Annotated[
         str | None, typer.Argument(help="The images to label: a folder, or a dataset whose labels are ignored.")
     ] = None,
     test: Annotated[Path | None, typer.Option(metavar="DATASET", help="Labelled images to measure mAP on.")] = None,
     output: Annotated[Path | None, options.table_output("the pool's labels")] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="paper", help="The paper's protocol: an SVM for each class, on a CNN.")
+    ] = None,
     heuristic: Annotated[
         str, typer.Option(metavar="NAME", help="Which images each round takes; see above.")
     ] = "hi-confidence",
@@ -30,7 +31,10 @@ def self_train(
     human_scores: Annotated[
         Path | None, typer.Option(metavar="FILE", help="People's scores, for gt-difficulty.")
     ] = None,
-    per_round: Annotated[int, typer.Option(metavar="N", help="Images that each round takes from the pool.")] = 50,
+    per_round: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Images that a round takes. Default: an even share, or the preset's 50."),
+    ] = None,
     rounds: Annotated[int, typer.Option(metavar="N", help="Stop after so many rounds.")] = 20,
     candidates: Annotated[
         float, typer.Option(metavar="N", help="How many of the least sure to shortlist. Below 1, a share of the pool.")
@@ -38,16 +42,20 @@ def self_train(
     centring: Annotated[
         float,
         typer.Option(
-            metavar="X", help="Move each SVM's threshold, from 0 (not at all) to 1 (midway between the classes)."
+            metavar="X", help="With the preset, move each SVM's threshold: 1 is midway between its two sides."
         ),
-    ] = 0.75,
+    ] = 0,
+    difficulty_prior: Annotated[
+        bool, typer.Option("--difficulty-prior", help="Let difficulty bear on how many classes an image holds.")
+    ] = False,
     keep_labels: Annotated[
         int | None, typer.Option(metavar="N", help="Hide all but N images' labels; the rest join the pool.")
     ] = None,
     repeats: Annotated[int, typer.Option(metavar="N", help="Repeat --keep-labels with so many draws.")] = 1,
     backbone: Annotated[
-        str, typer.Option(metavar="NAME", help="A timm or transformers model, or an .onnx file.")
-    ] = DEFAULT_BACKBONE,
+        str | None,
+        typer.Option(metavar="NAME", help="A timm or transformers model, or an .onnx file. Default: DINOv2."),
+    ] = None,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
     test_images: Annotated[Path | None, typer.Option(metavar="DIR", help="As --images, for the test set.")] = None,
@@ -56,6 +64,7 @@ def self_train(
     device: options.Device = "auto",
     report: options.Report = None,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Label a pool of images from a few labelled ones.
 
@@ -67,24 +76,30 @@ def self_train(
       lo-confidence+pr-difficulty   the easiest of the --candidates least sure
       rand, none                    any, or none
     """
-    dataset_options.check_table_output(output, labelled, Path(pool) if pool else None, test, scores, human_scores)
+    from howhard.data.tables.outputs import check_table_output
+    from howhard.self_training.result import POOL_LABELS
+
+    check_table_output(output, POOL_LABELS, inputs=(labelled, pool, test, scores, human_scores), overwrite=overwrite)
     if not test and (test_images or test_subset):
         raise UsageError("--test-images and --test-subset describe the dataset given as --test.")
     if not (output or test or report or as_json):
         raise UsageError("Say where the pool's labels should go, with -o FILE, or measure with --test.")
+    predicted, human = tables.read_each(scores, human_scores)
     with progress_bar() as progress:
         result = howhard.self_train(
             howhard.read_dataset(labelled, images=images, subset=subset),
             pool,
             howhard.read_dataset(test, images=test_images, subset=test_subset) if test else None,
-            scores=scores,
-            human_scores=human_scores,
+            preset=preset,
+            scores=predicted,
+            human_scores=human,
             heuristic=heuristic,
             compare=compare,
             per_round=per_round,
             rounds=rounds,
             candidates=candidates,
             centring=centring,
+            difficulty_prior=difficulty_prior,
             keep_labels=keep_labels,
             repeats=repeats,
             backbone=backbone,
@@ -92,23 +107,4 @@ def self_train(
             device=device,
             progress=progress,
         )
-    options.conclude(
-        result,
-        _print_tables,
-        notes=result.notes,
-        write=result.write,
-        output=output,
-        report=report,
-        as_json=as_json,
-        failed_images=result.failed_images,
-    )
-
-
-def _print_tables(result: "SelfTraining") -> None:
-    from howhard.self_training import summary
-
-    print_table(*summary.label_table(result))
-    if result.heuristics:
-        print_table(*summary.round_table(result), "mAP by round")
-        print_table(*summary.heuristic_table(result), summary.heuristic_title(result))
-    typer.echo(summary.self_training_sentence(result))
+    finish(result, output=output, report=report, as_json=as_json, overwrite=overwrite)

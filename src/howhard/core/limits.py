@@ -1,4 +1,3 @@
 """Limits that both the library and the command's help must know, without importing anything heavy."""
 
 MAX_PIXELS = 300_000_000
-DEFAULT_BACKBONE = "facebook/dinov2-small"

@@ -16,8 +16,6 @@ _REPORT = Kind("a report", starts_with(" · howhard</title>".encode()))
 
 # Results that have no document yet.
 _PAGES = {
-    "Localization": "localization.report",
-    "SelfTraining": "self_training.report",
 }
 
 

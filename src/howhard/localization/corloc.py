@@ -1,10 +1,11 @@
-"""CorLoc: the share of a class's images whose window overlaps a true box, averaged over classes.
+"""CorLoc: the share of a class's images whose box overlaps a true one, averaged over classes.
 
 This is the only module of the package that reads true boxes.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,8 +14,8 @@ import polars as pl
 from howhard.core.results import Result
 from howhard.core.statistics import Estimate, Floats, Indices, bootstrap
 from howhard.data.datasets.dataset import CORNERS, Dataset
+from howhard.localization.boxes import WHOLE_IMAGE, overlaps
 from howhard.localization.mil import STANDARD
-from howhard.localization.windows import WHOLE_IMAGE
 from howhard.training.labelled import Flags, numbered_objects
 
 MIN_IOU = 0.5
@@ -22,103 +23,128 @@ MIN_IOU = 0.5
 
 @dataclass(frozen=True)
 class OrderCorLoc(Result):
-    """In percent, averaged over the repeats, with intervals over images."""
+    """One order's CorLoc, in percent, averaged over the repeats, with intervals over images."""
 
     by_iteration: tuple[Estimate, ...]
+    """Over all classes."""
     by_class: Mapping[str, tuple[float | None, ...]]
-    """One figure for each iteration."""
+    """For each class, one figure for each iteration."""
     gain: Estimate | None
     """Over the standard order at the last iteration, paired, if the orders were compared."""
     gain_over_random: Estimate | None
+    """Over random batches, likewise."""
+    first_gain: Estimate | None
+    """Over the standard order at the first iteration, likewise."""
 
 
 @dataclass(frozen=True)
 class CorLoc(Result):
+    """How the boxes compare with the true ones, in percent and averaged over classes."""
+
     orders: Mapping[str, OrderCorLoc]
+    """Each order that was run."""
     whole_image: Estimate
+    """The CorLoc of a box around each whole image."""
     best_proposal: Estimate
-    """The most that any choice among the windows could reach."""
+    """The most that any choice among the last iteration's candidate boxes could reach."""
     labels: int
     """The labels that count: those with a true box that is neither a crowd nor flagged difficult."""
-
-
-def overlaps(boxes: Floats, others: Floats) -> Floats:
-    """Intersection over union, as boxes × others."""
-    first, second = boxes[:, None], others[None]
-    sides = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2])
-    shared = sides.clip(0).prod(-1)
-    areas = sum((box[..., 2:] - box[..., :2]).prod(-1) for box in (first, second))
-    ious: Floats = shared / np.maximum(areas - shared, 1e-12)
-    return ious
+    objects_found: Estimate
+    """The share of such true boxes that some box overlaps."""
+    boxes_right: Estimate
+    """The share of those labels' boxes that overlap a true one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """One row for each label of an image, class by class."""
+    """One row for each label of an image, class by class, and the true boxes in the order of their rows."""
 
     images: Indices
     numbers: Indices
-    ious: Floats
-    """Rows × windows: the best IoU with a true box of the class. NaN where the label has no box."""
-    counted: Flags
-    """False where all the true boxes are crowds or flagged difficult, as in VOC's protocol."""
+    boxes: Floats
+    rows: Indices
+    is_plain: Flags
+    """False for a box that is flagged difficult. As in VOC's protocol, a label with only such boxes does not count."""
 
     @classmethod
-    def of(cls, dataset: Dataset, classes: Sequence[str], labels: Flags, windows: Floats) -> Self:
+    def of(cls, dataset: Dataset, classes: Sequence[str], labels: Flags) -> Self:
         numbers, images = np.nonzero(labels.T)
-        row_of = {pair: row for row, pair in enumerate(zip(images.tolist(), numbers.tolist(), strict=True))}
-        ious, counted = np.full((len(images), windows.shape[1]), np.nan, np.float32), np.zeros(len(images), bool)
         boxes = numbered_objects(dataset, classes).drop_nulls("left").filter(~pl.col("crowd").fill_null(False))
-        is_plain = ~pl.col("difficult").fill_null(False)
-        grouped = boxes.group_by("at", "number").agg(pl.concat_list(CORNERS), is_plain.any())
-        for at, number, corners, has_plain_box in grouped.iter_rows():
-            ious[row_of[at, number]] = overlaps(windows[at], np.array(corners)).max(1)
-            counted[row_of[at, number]] = has_plain_box
-        return cls(images, numbers, ious, counted)
+        boxes = boxes.sort("number", "at")
+        keys = boxes["number"].to_numpy().astype(int) * len(labels) + boxes["at"].to_numpy()
+        rows = np.searchsorted(numbers * len(labels) + images, keys)
+        is_plain = ~boxes["difficult"].fill_null(False).to_numpy()
+        return cls(images, numbers, boxes.select(CORNERS).to_numpy(), rows, is_plain)
 
-    def iou(self, windows: Indices) -> Floats:
-        """The last axis of `windows` has one for each row."""
-        return self.ious[np.arange(len(self.ious)), windows]
+    @cached_property
+    def counted(self) -> Flags:
+        return np.bincount(self.rows[self.is_plain], minlength=len(self.images)) > 0
 
-    def hits(self, windows: Indices) -> Floats:
-        return (self.iou(windows) >= MIN_IOU).astype(float)
+    def match(self, rows: Indices, boxes: Floats) -> tuple[Floats, Floats]:
+        """The best IoU of each of `boxes` (NaN if its row has no true box), and of each true box."""
+        first, last = np.searchsorted(self.rows, [rows, rows + 1])
+        ours = np.repeat(np.arange(len(rows)), last - first)
+        theirs = first[ours] + np.arange(len(ours)) - np.searchsorted(ours, ours)
+        ious = overlaps(boxes[ours], self.boxes[theirs])
+        of_ours, of_theirs = np.full(len(rows), np.nan), np.zeros(len(self.rows))
+        np.fmax.at(of_ours, ours, ious)
+        np.fmax.at(of_theirs, theirs, ious)
+        return of_ours, of_theirs
+
+    def hits(self, boxes: Floats) -> Floats:
+        """`boxes` has one for each row."""
+        return (self.match(np.arange(len(boxes)), boxes)[0] >= MIN_IOU).astype(float)
 
     def of_class(self, hits: Floats, number: int) -> float | None:
         rows = self.counted & (self.numbers == number)
         return 100 * float(hits[rows].mean()) if rows.any() else None
 
-    def corloc(self, hits: Floats) -> Estimate:
-        """In percent, with an interval over images. For a paired comparison, pass the differences."""
-        numbers, hits = self.numbers[self.counted], hits[self.counted]
-        distinct, images = np.unique(self.images[self.counted], return_inverse=True)
+    def share(self, hits: Floats | Flags, rows: Indices | None = None, lowest: float = 0) -> Estimate:
+        """In percent, over classes, with an interval over images. By default there is a hit for each row."""
+        rows = np.arange(len(hits)) if rows is None else rows
+        hits, rows = hits[self.counted[rows]], rows[self.counted[rows]]
+        numbers, (distinct, images) = self.numbers[rows], np.unique(self.images[rows], return_inverse=True)
 
         def statistic(drawn: Indices) -> float:
             times = np.bincount(drawn, minlength=len(distinct))[images]
             totals, found = np.bincount(numbers, times), np.bincount(numbers, times * hits)
             return 100 * float(np.mean(found[totals > 0] / totals[totals > 0]))
 
-        return bootstrap(statistic, len(distinct))
+        return bootstrap(statistic, len(distinct), bounds=(lowest, 100))
 
 
-def measure_orders(truth: Truth, classes: Sequence[str], windows: Mapping[str, Indices]) -> CorLoc:
-    """Each order's windows are repeats × iterations × labels."""
-    hits = {name: truth.hits(picked).mean(0) for name, picked in windows.items()}
+def measure(
+    truth: Truth,
+    classes: Sequence[str],
+    picked: Mapping[str, Floats],
+    candidates: Sequence[Floats],
+    given: tuple[Indices, Floats],
+) -> CorLoc:
+    """Each order's picks are repeats × iterations × rows × corners. `given` are the result's rows and boxes."""
+    hits = {name: np.mean([list(map(truth.hits, run)) for run in runs], 0) for name, runs in picked.items()}
 
-    def gain(name: str, rival: str) -> Estimate | None:
-        return truth.corloc(hits[name][-1] - hits[rival][-1]) if rival in hits and rival != name else None
+    def gain(name: str, rival: str, step: int = -1) -> Estimate | None:
+        is_rival = rival in hits and rival != name
+        return truth.share(hits[name][step] - hits[rival][step], lowest=-100) if is_rival else None
 
     orders = {
         name: OrderCorLoc(
-            by_iteration=tuple(map(truth.corloc, steps)),
+            by_iteration=tuple(map(truth.share, steps)),
             by_class={c: tuple(truth.of_class(step, n) for step in steps) for n, c in enumerate(classes)},
             gain=gain(name, STANDARD),
             gain_over_random=gain(name, "random"),
+            first_gain=gain(name, STANDARD, 0),
         )
         for name, steps in hits.items()
     }
+    rows = np.repeat(np.arange(len(candidates)), list(map(len, candidates)))
+    within_reach = np.bincount(rows, truth.match(rows, np.concatenate(candidates))[0] >= MIN_IOU) > 0
+    of_given, of_true = truth.match(*given)
     return CorLoc(
         orders=orders,
-        whole_image=truth.corloc(truth.hits(np.full(len(truth.images), WHOLE_IMAGE))),
-        best_proposal=truth.corloc((truth.ious >= MIN_IOU).any(1).astype(float)),
+        whole_image=truth.share(truth.hits(np.tile(WHOLE_IMAGE, (len(candidates), 1)))),
+        best_proposal=truth.share(within_reach),
         labels=int(truth.counted.sum()),
+        objects_found=truth.share(of_true[truth.is_plain] >= MIN_IOU, truth.rows[truth.is_plain]),
+        boxes_right=truth.share(of_given >= MIN_IOU, given[0]),
     )

@@ -16,6 +16,7 @@ from howhard.data.sources.refs import FileRef
 from howhard.data.tables.scores import ScoreTable, read_scores
 from howhard.training.examples import Examples
 from howhard.training.folds import out_of_fold
+from howhard.training.labelled import covering, label_matrix
 from howhard.training.splits import read_split
 
 SCORES_FILE, SPLIT_FILE = "VSD_dataset.csv", "split.csv"
@@ -30,6 +31,7 @@ class PaperData:
     progress: Progress | None = None
     vgg_f: Path | None = None
     vgg_16: Path | None = None
+    photographs: int | None = None
 
     @cached_property
     def scores(self) -> ScoreTable:
@@ -49,7 +51,8 @@ class PaperData:
         present = self.annotated.images["path"].is_not_null()
         if not present.any():
             raise HowhardError(f"{self.folder} has annotations but no photographs, and this table needs them.")
-        return self.annotated.take(present.arg_true().to_numpy())
+        rows = np.random.default_rng(0).permutation(present.arg_true().to_numpy())
+        return self.annotated.take(np.sort(rows[: self.photographs]))
 
     @cached_property
     def human(self) -> Floats:
@@ -83,6 +86,11 @@ class PaperData:
     def out_of_fold(self) -> ScoreTable:
         """For each photograph, the prediction of the `accurate` recipe fitted without it."""
         return out_of_fold(self.refs, self.scores, backbones=["accurate"], device=self.device, progress=self.progress)
+
+    def sample(self, of_each_class: int) -> Indices:
+        """Positions of a seeded sample in which no class is scarce."""
+        labels = label_matrix(self.dataset, self.dataset.classes)
+        return np.flatnonzero(covering(labels.T, of_each_class, np.random.default_rng(0).permutation(len(labels))))
 
     def examples(self, rows: Indices) -> Examples:
         """Those photographs with their scores, as yet without features."""

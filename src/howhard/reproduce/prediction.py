@@ -1,6 +1,9 @@
 """Predicting difficulty from pixels: the paper's regressions and its cross-class test, beside our models."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +18,7 @@ from howhard.reproduce.table import Cell, PaperTable
 from howhard.scoring.api import score
 from howhard.training.examples import Examples
 from howhard.training.learner import VGG_16, VGG_F_STAND_IN, Learner, choose_learner, paper_spec
+from howhard.training.trainer import train
 
 _SEEN_CLASSES = (
     *("bicycle", "bottle", "car", "chair", "diningtable"),
@@ -73,6 +77,34 @@ def cross_class(data: PaperData) -> list[PaperTable]:
         "the detector in accurate, covers all the classes."
     )
     return [PaperTable("cross-class", "Across classes", ("Model", "Paper's τ", "Our τ", "Lead"), rows, [method])]
+
+
+def trained_model(data: PaperData) -> list[PaperTable]:
+    """The paper's recipe as a user runs it: `train` writes a folder, and `score` reads it."""
+    fit, val = ([data.refs[at] for at in rows] for rows in (data.train, data.val))
+    backbones = [data.vgg_f or VGG_F_STAND_IN, data.vgg_16 or VGG_16]
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "paper")
+        settings: dict[str, Any] = {"device": data.device, "progress": data.progress}
+        training = train(
+            [*fit, *val], data.scores, folder, preset="paper", backbones=backbones, split=data.split, **settings
+        )
+        predicted = score(val, model=folder, **settings).scores
+    rows = [
+        ("As train reports", training.tau, training.mse),
+        (
+            "Scoring with its folder",
+            tau_estimate(predicted, data.human[data.val]),
+            mean_squared_error(predicted, data.human[data.val]),
+        ),
+    ]
+    method = (
+        f"{' and '.join(map(str, backbones))}, with the pyramid, the mirror image and ν-SVR, fitted on "
+        f"{training.fitted_on:,} train photographs and measured on {len(val):,} val ones."
+    )
+    return [
+        PaperTable("trained-model", "The paper's recipe, trained and saved", ("Figure", "τ", "MSE"), rows, [method])
+    ]
 
 
 class _PaperNetworks:

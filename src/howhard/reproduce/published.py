@@ -60,3 +60,11 @@ REGRESSIONS = (
 )
 
 CROSS_CLASS_TAU = 0.427
+
+# At each of nine iterations.
+CORLOC = {
+    "standard": (26.5, 29.9, 31.8, 32.7, 33.3, 33.6, 33.9, 34.3, 34.4),
+    "easy-to-hard": (31.1, 36.1, 36.8, 38.9, 40.1, 40.8, 42.1, 42.4, 42.8),
+}
+
+SELF_TRAINING = {"rand": "a loss", "gt-difficulty": "about +1", "pr-difficulty": "about +1"}

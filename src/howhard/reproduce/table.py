@@ -5,26 +5,29 @@ from dataclasses import dataclass
 
 from howhard.core.results import Result
 from howhard.core.statistics import Estimate
+from howhard.document.blocks import Section, Table, Text
 
 Cell = str | int | float | Estimate | None
 
 
 @dataclass(frozen=True)
 class PaperTable(Result):
+    """One table of a `Reproduction`."""
+
     name: str
+    """A short name that stays the same from run to run."""
     title: str
+    """Its heading."""
     columns: Sequence[str]
+    """The header."""
     rows: Sequence[Sequence[Cell]]
+    """Text, numbers and estimates. None is an empty cell."""
     notes: Sequence[str] = ()
     """The method, and each departure from the paper."""
 
-    def text_rows(self) -> list[list[str]]:
-        return [[_text(cell) for cell in row] for row in self.rows]
-
-    def to_markdown(self) -> str:
-        lines = [self.columns, ["---"] * len(self.columns), *self.text_rows()]
-        table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-        return "\n\n".join([f"## {self.title}", table, *self.notes]) + "\n"
+    def section(self) -> Section:
+        rows = [[_text(cell) for cell in row] for row in self.rows]
+        return Section(self.title, [Table(self.columns, rows), *map(Text, self.notes)])
 
 
 def _text(cell: Cell) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from sklearn.decomposition import PCA
 
 from howhard.core.errors import HowhardError, UsageError
 from howhard.core.progress import Progress
@@ -24,7 +23,7 @@ from howhard.networks.spec import ExtractorSpec
 from howhard.training import labelled as inputs
 from howhard.training.labelled import Flags
 
-DIMENSIONS = 128
+DIMENSIONS = 192
 LEAST_EXAMPLES = 2
 """A drawn labelled set has this many images with each class, and as many without, where there are so many."""
 
@@ -100,10 +99,8 @@ def gather_sets(
 
 def draw_labelled(labels: Flags, count: int, generator: np.random.Generator) -> Flags:
     """Which images keep their labels: the least that each class needs, rarest first, and the rest at random."""
-    queue, kept = generator.permutation(len(labels)), np.zeros(len(labels), bool)
-    for side in sorted([*labels.T, *~labels.T], key=np.count_nonzero):
-        lacking = max(0, LEAST_EXAMPLES - np.count_nonzero(side & kept))
-        kept[queue[(side & ~kept)[queue]][:lacking]] = True
+    queue = generator.permutation(len(labels))
+    kept = inputs.covering([*labels.T, *~labels.T], LEAST_EXAMPLES, queue)
     if kept.sum() > count:
         raise UsageError(
             f"Keeping {count} labelled images is too few for {LEAST_EXAMPLES} of each of {labels.shape[1]} "
@@ -126,6 +123,5 @@ def _test_notes(test: Dataset, classes: Sequence[str], test_labels: Flags, left_
 def _reduced(matrix: Floats, fit_rows: Indices) -> Floats:
     """Principal components at unit length. The test images have no say in the axes."""
     sample = matrix[np.random.default_rng(0).permutation(fit_rows)[:_BASIS_IMAGES]]
-    with np.errstate(invalid="ignore"):  # Identical images have no variance to share out.
-        axes = PCA(min(DIMENSIONS, *sample.shape), svd_solver="randomized", random_state=0).fit(sample)
-    return unit_rows(axes.transform(matrix).astype(float))
+    centre, axes, _ = inputs.principal_components(sample, DIMENSIONS)
+    return unit_rows(matrix @ axes - centre @ axes).astype(float)

@@ -1,28 +1,27 @@
 """How well margins rank a class's images above the rest."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from howhard.core.results import Result
 from howhard.core.statistics import Estimate, Floats, Indices, bootstrap, mean_estimate
+from howhard.self_training.heuristics import BASELINE, margins
 from howhard.self_training.pools import Sets
-from howhard.self_training.rounds import BASELINE, margins
 from howhard.training.labelled import Flags
-
-_RESAMPLES = 400
 
 
 @dataclass(frozen=True)
 class HeuristicMap(Result):
-    """Mean average precision on the test images, in percent."""
+    """One heuristic's mean average precision on the test images, in percent."""
 
     by_round: tuple[float, ...]
     """From round 0, which has added nothing. The mean over the repeats."""
     final: Estimate
+    """After the last round. Intervals are over the repeats, or for a single run over the test images."""
     gain: Estimate | None
-    """Over the baseline, paired."""
+    """Over the baseline, paired. None for the baseline itself."""
 
 
 def average_precision(has_class: Flags, values: Floats) -> float:
@@ -53,8 +52,5 @@ def measure_heuristic(sets: Sets, name: str, models: Sequence[Floats]) -> Heuris
     def on(rows: Indices, values: Floats) -> float:
         return mean_average_precision(labels[rows], values[rows])
 
-    def over_images(statistic: Callable[[Indices], float]) -> Estimate:
-        return bootstrap(statistic, len(labels), resamples=_RESAMPLES)
-
-    gain = None if name == BASELINE else over_images(lambda rows: on(rows, last) - on(rows, first))
-    return HeuristicMap(by_round, over_images(lambda rows: on(rows, last)), gain)
+    gain = None if name == BASELINE else bootstrap(lambda rows: on(rows, last) - on(rows, first), len(labels))
+    return HeuristicMap(by_round, bootstrap(lambda rows: on(rows, last), len(labels), bounds=(0, 100)), gain)

@@ -1,14 +1,15 @@
 """What both applications start from: image files, image-level labels and difficulty."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from howhard.core.errors import HowhardError, ImageError, UsageError
+from howhard.core.errors import HowhardError, ImageError, UsageError, require_choice
 from howhard.core.progress import Progress
-from howhard.core.statistics import Floats
+from howhard.core.regression import principal_axes
+from howhard.core.statistics import Floats, Indices
 from howhard.data.datasets.assembly import counted
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.sources.refs import FileRef, ImageRef
@@ -16,17 +17,39 @@ from howhard.data.tables.scores import ScoreTable
 
 Flags = NDArray[np.bool_]
 
+DEFAULT_BACKBONE = "facebook/dinov2-small"
+PAPER_CNN = "timm/mobilenetv3_large_100.ra_in1k"
+"""An ImageNet CNN that, like the paper's, ends in a hidden layer, and is quick enough to run on every window."""
+
+
+def backbone_for(preset: str | None, backbone: str | None) -> str:
+    if preset is not None:
+        require_choice("preset", preset, ["paper"])
+    return backbone or (PAPER_CNN if preset else DEFAULT_BACKBONE)
+
+
+def files_of(*given: object) -> tuple[object, ...]:
+    """What some datasets, score tables and paths were read from, which no output may replace."""
+    return tuple(each.source if isinstance(each, Dataset) else each for each in given)
+
+
+def principal_components(sample: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+    """The sample's centre, up to `count` axes as columns, and the variance along each."""
+    centred = sample - (centre := sample.mean(0))
+    axes = principal_axes(centred, min(count, *sample.shape))
+    return centre, axes, (centred @ axes).var(0)
+
 
 def require_count(setting: str, value: int, most: int) -> None:
     if not 1 <= value <= most:
-        raise UsageError(f"{setting} must be from 1 to {most:,}, not {value}.")
+        raise UsageError(f"`{setting}=` must be from 1 to {most:,}, not {value}.")
 
 
 def with_files(dataset: Dataset) -> tuple[Dataset, list[str]]:
     """The images whose files were found, and notes on the dataset."""
     found = dataset.images["path"].is_not_null()
     if not found.any():
-        raise HowhardError(f"None of the image files of {dataset.source} was found. Name their folder with --images.")
+        raise HowhardError(f"None of the image files of {dataset.source} was found. Name their folder with `images=`.")
     absent = counted(dataset.images["image"].filter(~found), f"Images of {dataset.source} with no file, left out")
     return dataset.take(found.arg_true().to_numpy()), [*dataset.notes, *absent]
 
@@ -54,6 +77,14 @@ def label_matrix(dataset: Dataset, classes: Sequence[str]) -> Flags:
     return labels
 
 
+def covering(groups: Iterable[Flags], least: int, queue: Indices) -> Flags:
+    """Images from the front of `queue`, until each group, smallest first, has the `least` that it needs or runs out."""
+    kept = np.zeros(len(queue), bool)
+    for group in sorted(groups, key=np.count_nonzero):
+        kept[queue[(group & ~kept)[queue]][: max(0, least - np.count_nonzero(group & kept))]] = True
+    return kept
+
+
 def learnable_classes(dataset: Dataset) -> tuple[list[str], list[str]]:
     """The classes that some images have and some lack, and notes on the rest."""
     counts = dict(dataset.objects.group_by("label").agg(pl.col("image").n_unique()).iter_rows())
@@ -78,7 +109,8 @@ def difficulty_of(
 
         values, notes = score(refs, progress=progress).scores, []
     else:
-        join = scores.join([ref.id for ref in refs], described_as)
+        files = [ref.path if isinstance(ref, FileRef) else None for ref in refs]
+        join = scores.join([ref.id for ref in refs], described_as, files=files)
         values, notes = join.scores, list(join.notes)
     if (unscored := np.isnan(values)).any():
         notes.append(f"Images with no score, which count as the hardest: {unscored.sum():,}.")

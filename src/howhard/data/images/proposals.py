@@ -34,17 +34,17 @@ def edge_map(pixels: np.ndarray) -> tuple[Floats, Floats]:
     return strength, np.arctan2(down, across) % np.float32(np.pi)
 
 
-def propose(image: Image.Image, max_boxes: int = 1000) -> tuple[Floats, Floats]:
+def propose(image: Image.Image, max_boxes: int = 1000, **search: float) -> tuple[Floats, Floats]:
     """Boxes (left, top, right, bottom, as fractions of the image) and their scores, best first.
 
-    An image with no edges has no boxes.
+    An image with no edges has no boxes. `search` holds further settings of OpenCV's `createEdgeBoxes`.
     """
     strength, direction = edge_map(working_pixels(image))
     import cv2
 
     # EdgeBoxes has fixed thresholds, so a dim photograph is first brought to full contrast.
     strength /= max(float(strength.max()), 1e-6)
-    found, scores = cv2.ximgproc.createEdgeBoxes(maxBoxes=max_boxes).getBoundingBoxes(strength, direction)
+    found, scores = cv2.ximgproc.createEdgeBoxes(maxBoxes=max_boxes, **search).getBoundingBoxes(strength, direction)
     if len(found) == 0:
         return np.empty((0, 4)), np.empty(0)
     # OpenCV numbers these pixels from 1, and a box includes its last one.

@@ -6,9 +6,10 @@ from sklearn.metrics import average_precision_score
 from sklearn.svm import LinearSVC
 
 from howhard.core.errors import UsageError
+from howhard.self_training.heuristics import COMBINED, HEURISTICS, Images, Schedule, choose, margins
+from howhard.self_training.per_class import train_per_class
 from howhard.self_training.pools import draw_labelled
 from howhard.self_training.ranking import average_precision
-from howhard.self_training.rounds import COMBINED, HEURISTICS, Pool, Schedule, choose, margins, train_class
 
 MARGIN = np.array([0.5, -3, 0.1, 2, -0.2, 1])
 PREDICTED = np.array([3, 1, 6, 2, 4, np.inf])
@@ -30,7 +31,8 @@ HUMAN = np.array([6.0, 5, 4, 3, 2, 1])
     ],
 )
 def test_what_each_heuristic_takes(heuristic, candidates, taken):
-    assert set(choose(heuristic, MARGIN, PREDICTED, HUMAN, Schedule(2, 1, candidates, 0))) == taken
+    pool = Images(np.empty((6, 0)), PREDICTED, HUMAN)
+    assert set(choose(heuristic, np.abs(MARGIN), pool, np.arange(6), Schedule(2, 1, candidates))) == taken
 
 
 @pytest.mark.parametrize("heuristic", list(HEURISTICS)[1:])
@@ -39,16 +41,18 @@ def test_each_round_is_an_svm_on_the_labels_predicted_so_far(heuristic, centring
     generator = np.random.default_rng(0)
     features = generator.normal(size=(85, 4))
     known, labels = features[:30], features[:30, 0] > 0.5
-    pool = Pool(features[30:], generator.random(55), generator.random(55))
-    course = train_class(heuristic, known, labels, pool, Schedule(10, 6, 20, centring))
-    assert np.bincount(course.taken_in).tolist() == [0, 10, 10, 10, 10, 10, 5]
+    pool = Images(features[30:], generator.random(55), generator.random(55))
+    given = Images(known, np.zeros(30), np.zeros(30))
+    course = train_per_class(heuristic, given, labels[:, None], pool, Schedule(10, 6, 20), centring)
+    models, taken_in = course.models[:, 0], course.taken_in[:, 0]
+    assert np.bincount(taken_in).tolist() == [0, 10, 10, 10, 10, 10, 5]
     for number in range(1, 7):
-        added = pool.features[course.taken_in == number]
-        known, labels = np.vstack([known, added]), np.append(labels, margins(added, course.models[number - 1]) > 0)
+        added = pool.features[taken_in == number]
+        known, labels = np.vstack([known, added]), np.append(labels, margins(added, models[number - 1]) > 0)
         exact = LinearSVC(dual=False).fit(known, labels)
         sides = [exact.decision_function(known[:30][labels[:30] == side]).mean() for side in (True, False)]
         bias = exact.intercept_ - centring * np.mean(sides)
-        assert course.models[number] == pytest.approx(np.append(exact.coef_, bias), abs=0.1)
+        assert models[number] == pytest.approx(np.append(exact.coef_, bias), abs=0.1)
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(-3, 3)), min_size=1, max_size=30))
