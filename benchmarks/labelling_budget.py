@@ -1,12 +1,13 @@
-"""With a budget of N labelled images, does it pay to choose them by difficulty?
+"""With a budget of N labelled images, does it pay to choose them by difficulty, or to cover the set?
 
 Each repeat draws a pool of 70% of the `train` photographs, and each strategy picks N of it. A ridge
-classifier on frozen DINOv2-small features learns their classes, and is measured by mAP on `val`.
+classifier on frozen DINOv2-small features (`accurate`'s) learns their classes, and is measured by mAP on `val`.
 """
 
 import argparse
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,13 +16,15 @@ from sklearn.preprocessing import StandardScaler
 
 import howhard
 from howhard.cli.output import progress_bar
+from howhard.copies.fingerprint import as_text, shipped_projection
 from howhard.core.statistics import Floats, Indices, bootstrap, mean_estimate
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.sources.refs import FileRef
 from howhard.networks.extraction import extract_features
 from howhard.reproduce.data import PaperData
+from recipe.fingerprint import fast_features
 
-STRATEGIES = ("random", "easiest", "hardest", "stratified")
+STRATEGIES = ("random", "easiest", "hardest", "stratified", "diverse")
 _POOL_SHARE = 0.7
 # Per feature. Leave-one-out on the selected images chooses among them, so `val` chooses nothing.
 _PENALTIES = np.logspace(-2, 1, 7)
@@ -39,7 +42,7 @@ class Part:
 def load_part(dataset: Dataset) -> Part:
     with progress_bar() as progress:
         refs = [FileRef.at(path) for path in dataset.images["path"]]
-        features = extract_features(refs, ["facebook/dinov2-small"], progress=progress)
+        features = extract_features(refs, howhard.load_model("accurate").extractors[:1], progress=progress)
     if features.failures:
         raise next(iter(features.failures.values()))
     present, difficult = np.zeros((2, len(dataset), len(dataset.classes)))
@@ -49,17 +52,19 @@ def load_part(dataset: Dataset) -> Part:
     return Part(features.matrix, present, np.maximum(present, 1 - difficult))
 
 
-def choose(strategy: str, pool: Indices, scores: Floats, size: int, seed: int) -> Indices:
+def score_table(dataset: Dataset, scores: Floats) -> pl.DataFrame:
+    """Each image is named by its position."""
+    codes = shipped_projection().codes(fast_features([FileRef.at(path) for path in dataset.images["path"]]))
+    names = np.arange(len(dataset)).astype(str)
+    return pl.DataFrame({"image": names, "score": scores, "fingerprint": list(map(as_text, codes))})
+
+
+def choose(strategy: str, pool: Indices, scores: pl.DataFrame, size: int, seed: int) -> Indices:
     """`pool` is in random order."""
     if strategy == "random":
         return pool[:size]
-    table = pl.DataFrame({"image": pool.astype(str), "score": scores[pool]})
-    if strategy == "stratified":
-        selection = howhard.select(table, splits=(size, len(pool) - size), seed=seed)
-    else:
-        selection = (
-            howhard.select(table, easiest=size) if strategy == "easiest" else howhard.select(table, hardest=size)
-        )
+    request: dict[str, Any] = {"splits": (size, len(pool) - size)} if strategy == "stratified" else {strategy: size}
+    selection = howhard.select(scores[pool], near_copies=False, seed=seed, **request)
     return selection.table["image"].head(size).cast(pl.Int64).to_numpy()
 
 
@@ -92,7 +97,7 @@ def gain_cells(own: Rankings, random: Rankings, images: int) -> str:
     def gains(rows: Indices) -> Floats:
         return own.mean_ap(rows) - random.mean_ap(rows)
 
-    over_images = bootstrap(lambda rows: float(gains(rows).mean()), images, resamples=300)
+    over_images = bootstrap(lambda rows: float(gains(rows).mean()), images, resamples=100)
     return f"{mean_estimate(gains(np.arange(images))):+.1f} | {over_images:+.1f}"
 
 
@@ -113,6 +118,7 @@ def main() -> None:
     train, val = load_part(train_set), load_part(val_set)
     scaler = StandardScaler().fit(train.features)  # On all of `train`, since it needs no labels.
     train, val = (replace(part, features=scaler.transform(part.features)) for part in (train, val))
+    scores = score_table(train_set, join.scores)
     pools = [np.random.default_rng(seed).permutation(join.scored)[:pool_size] for seed in range(repeats)]
 
     print(f"{repeats} pools of {pool_size:,}; {len(val_set):,} val images; scores from {arguments.scores}.\n")
@@ -121,7 +127,7 @@ def main() -> None:
     for size in sizes:
         rankings: dict[str, Rankings] = {}
         for strategy in STRATEGIES:
-            chosen = [choose(strategy, pool, join.scores, size, seed) for seed, pool in enumerate(pools)]
+            chosen = [choose(strategy, pool, scores, size, seed) for seed, pool in enumerate(pools)]
             own = rankings[strategy] = Rankings(np.stack([rank_val(train, rows, val) for rows in chosen]), val)
             classes = train.present[np.concatenate(chosen)].sum(1).mean()
             gain = " | " if strategy == "random" else gain_cells(own, rankings["random"], len(val_set))

@@ -6,6 +6,7 @@ own near-copies (linear discriminant analysis). Only `train` photographs are use
 
 import argparse
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,9 @@ import scipy.linalg
 
 import howhard
 from howhard.cli.output import progress_bar
-from howhard.copies.fingerprint import DIMENSIONS, PROJECTION_FILE, Projection, softened
+from howhard.copies.fingerprint import BITS, PROJECTION_FILE, Codes, Projection, distances, softened
 from howhard.core.statistics import Floats
-from howhard.data.sources.refs import ImageRef
+from howhard.data.sources.refs import FileRef, ImageRef
 from howhard.networks.extraction import extract_features
 from howhard.reproduce.data import PaperData
 from recipe.alterations import ALTERATIONS, Altered
@@ -24,7 +25,8 @@ FITTED_PHOTOGRAPHS = 2000
 """The rest of `train` is left for choosing the reach."""
 
 _SHRINKAGE = 0.3
-_STRETCH = 0.5
+# The reach lies midway between the distance that holds this share of copies, and that which joins this share of others.
+_COPIES_HELD, _OTHERS_JOINED = 0.96, 0.005
 
 
 def fast_features(refs: Sequence[ImageRef]) -> Floats:
@@ -35,28 +37,49 @@ def fast_features(refs: Sequence[ImageRef]) -> Floats:
     return features.matrix
 
 
-def fit_projection(originals: Floats, changes: Floats, network: str) -> Projection:
-    """Both are softened features. `changes` are near-copies less their originals."""
-    between, within = np.cov(originals.T), changes.T @ changes / len(changes)
+def one_copy_each(photographs: Sequence[FileRef]) -> list[Altered]:
+    """The kinds of change take turns."""
+    kinds = list(ALTERATIONS)
+    return [Altered(ref.id, ref.path, kinds[at % len(kinds)], at) for at, ref in enumerate(photographs)]
+
+
+def fit_projection(originals: Floats, copies: Floats, network: str) -> Projection:
+    """Each original has two of the `copies`, in order."""
+    originals, copies = softened(originals), softened(copies)
+    scale = 1 / (originals.std(0) + 0.1 * np.median(originals.std(0)))
+    changes = (copies - originals.repeat(2, axis=0)) * scale
+    between, within = np.cov((originals * scale).T), changes.T @ changes / len(changes)
     within = within + _SHRINKAGE * np.diag(within).mean() * np.eye(len(within))
-    ratios, directions = scipy.linalg.eigh(between, within, subset_by_index=(len(within) - DIMENSIONS, len(within) - 1))
-    return Projection(network, originals.mean(0), (directions / ratios**_STRETCH).T[::-1])
+    directions = scipy.linalg.eigh(between, within)[1].T[::-1][:BITS] * scale
+    directions /= np.abs(directions).max(1, keepdims=True)
+    return Projection(network, originals.mean(0), directions.astype(np.float32, "C"), reach=0)
+
+
+def choose_reach(originals: Codes, copies: Codes) -> float:
+    """The last of the `originals`, which the projection never saw, have one of the `copies` each."""
+    unseen = originals[-len(copies) :]
+    to_others = [np.partition(distances(code, originals), 1)[1] for code in unseen]
+    bounds = np.quantile(distances(unseen, copies), _COPIES_HELD), np.quantile(to_others, _OTHERS_JOINED)
+    print(f"{_COPIES_HELD:.0%} of copies are within {bounds[0]:.3f}; {_OTHERS_JOINED:.1%} of others, {bounds[1]:.3f}.")
+    return round(float(np.mean(bounds)), 3)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="The folder with VSD_dataset.csv, split.csv and VOC2012/.")
     data = PaperData(parser.parse_args().data)
-    photographs = [data.refs[row] for row in data.train[:FITTED_PHOTOGRAPHS]]
-    kinds = list(ALTERATIONS)
+    photographs, kinds = [data.refs[row] for row in data.train], list(ALTERATIONS)
     copies = [
         Altered(photograph.id, photograph.path, kind, 2 * at + second)
-        for at, photograph in enumerate(photographs)
+        for at, photograph in enumerate(photographs[:FITTED_PHOTOGRAPHS])
         for second, kind in enumerate(("three changes", kinds[at % len(kinds)]))
     ]
-    originals = softened(fast_features(photographs))
-    changes = softened(fast_features(copies)) - originals.repeat(2, axis=0)
-    fit_projection(originals, changes, howhard.load_model("fast").extractors[0].revision).save(PROJECTION_FILE)
+    originals, network = fast_features(photographs), howhard.load_model("fast").extractors[0].revision
+    projection = fit_projection(originals[:FITTED_PHOTOGRAPHS], fast_features(copies), network)
+    spare_copies = fast_features(one_copy_each(photographs[FITTED_PHOTOGRAPHS:]))
+    reach = choose_reach(projection.codes(originals), projection.codes(spare_copies))
+    replace(projection, reach=reach).save(PROJECTION_FILE)
+    print(f"Wrote {PROJECTION_FILE}, with a reach of {reach}.")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
-import io
-
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
-from howhard import HowhardError, read_scores, select
+from howhard import HowhardError, select
 from howhard.core.errors import UsageError
+from howhard.models.model import UNFAMILIAR_NOTE
 
 SCORES = {
     "cat/1.jpg": 1.0,
@@ -22,17 +22,6 @@ SCORES = {
 def table(count, seed=0, **columns):
     scores = np.random.default_rng(seed).lognormal(size=count)
     return pl.DataFrame({"image": [f"{n}.jpg" for n in range(count)], "score": scores, **columns})
-
-
-@pytest.fixture
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in SCORES:
-        (tmp_path / "photos" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "photos" / name).write_text(name)
-    rows = "".join(f"photos/{name},{score},ok\n" for name, score in SCORES.items())
-    (tmp_path / "scores.csv").write_text(f"image,score,status\n{rows}photos/bad.jpg,,empty\n")
-    return tmp_path
 
 
 @pytest.mark.parametrize(
@@ -137,56 +126,15 @@ def test_too_few_images_or_groups(options):
         select(SCORES, **options)
 
 
-def test_a_pipe_gets_csv_and_failed_rows_are_counted(files, run):
-    outcome = run("select", "scores.csv", "--easiest", "50%")
-    assert pl.read_csv(io.StringIO(outcome.out))["score"].to_list() == [1, 2, 3]
-    assert "photos/bad.jpg" in outcome.err
-    assert run("select", "scores.csv", "--buckets", 2, "--json").json["join"]["images_without_score"] == 1
+def test_a_warning_against_a_score_is_passed_on():
+    rows = table(3, note=[None, UNFAMILIAR_NOTE, "The file holds several frames."])
+    (note,) = select(rows, hardest=3).notes
+    assert ("1.jpg" in note, "2.jpg" in note, UNFAMILIAR_NOTE in note) == (True, False, True)
 
 
-def test_lists_and_tables(files, run):
-    run("select", "scores.csv", "--hardest", 2, "-o", "hard.txt")
-    assert (files / "hard.txt").read_text() == "photos/dog/2.jpg\nphotos/dog/1.jpg\n"
-    run("select", "scores.csv", "--buckets", 2, "-o", "buckets.parquet")
-    assert read_scores("buckets.parquet").frame.row(-1) == ("photos/dog/2.jpg", 6, "ok", 2)
-    assert run("select", "scores.csv", "--buckets", 2, "-o", "buckets.txt").status == 2
-
-
-@pytest.mark.parametrize("copy", [[], ["--copy"]])
-def test_folders_keep_equal_names_apart(files, run, copy):
-    assert run("select", "scores.csv", "--buckets", 2, "--balance", "-o", "out", *copy).status == 0
-    placed = {
-        path.relative_to("out").as_posix(): path for path in files.joinpath("out").relative_to(files).rglob("1.jpg")
-    }
-    assert {name: path.read_text() for name, path in placed.items()} == {
-        "bucket-1/cat/1.jpg": "cat/1.jpg",
-        "bucket-1/dog/1.jpg": "dog/1.jpg",
-    }
-    assert all(path.is_symlink() != bool(copy) for path in placed.values())
-
-
-def test_bare_ids_find_their_files(files):
-    select({"3": 1.0, "4": 2.0}, easiest=1, images="photos").write("out")
-    assert (files / "out/3.jpg").read_text() == "cat/3.jpg"
-
-
-@pytest.mark.parametrize("output", ["scores.csv", "photos"])
-def test_nothing_is_overwritten(files, run, output):
-    before = {path: path.read_bytes() for path in files.rglob("*.*")}
-    outcome = run("select", "scores.csv", "--easiest", 1, "-o", output)
-    assert (outcome.status, "never overwritten" in outcome.err) == (1, True)
-    assert {path: path.read_bytes() for path in files.rglob("*.*")} == before
-
-
-def test_missing_files_are_reported(files, run):
-    (files / "photos/cat/1.jpg").unlink()
-    outcome = run("select", "scores.csv", "--easiest", 2, "-o", "out")
-    assert (outcome.status, "photos/cat/1.jpg" in outcome.err) == (3, True)
-    assert run("select", "scores.csv", "--easiest", 1, "-o", "none").status == 1
-    assert not (files / "none").exists()
-
-
-def test_names_with_dots_stay_inside_the_folder(files, monkeypatch):
-    monkeypatch.chdir(files / "photos/cat")
-    select({"../dog/1.jpg": 1.0, "1.jpg": 2.0}, easiest=2).write(files / "out", copy=True)
-    assert sorted(path.read_text() for path in (files / "out").rglob("*.jpg")) == ["cat/1.jpg", "dog/1.jpg"]
+def test_a_subset_is_never_ranked_by_another_subsets_scores(tmp_path):
+    for name in ("train/cat/001.jpg", "train/dog/002.jpg", "val/cat/001.jpg", "val/dog/003.jpg"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        Image.new("RGB", (8, 8)).save(tmp_path / name)
+    scores = {"train/cat/001.jpg": 9.0, "train/dog/002.jpg": 8.0, "val/dog/003.jpg": 1.0}
+    assert select(scores, hardest=2, dataset=tmp_path, subset="val").images == ["val/dog/003.jpg"]

@@ -1,21 +1,25 @@
 import json
+import shutil
+import subprocess
+import sys
 
 import numpy as np
 import polars as pl
 import pytest
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageEnhance, ImageOps
 
 import howhard
 
 
 @pytest.fixture(scope="module")
 def crops(photos, tmp_path_factory):
-    """Crops of real photographs, with a simulated score: how much their colour was raised."""
+    """Distinct crops of real photographs, with a simulated score: how much their colour was raised."""
     folder, random, scores = tmp_path_factory.mktemp("crops"), np.random.default_rng(0), {}
     originals = [Image.open(photos / name) for name in ("astronaut.png", "chelsea.png", "coffee.png")]
     for number in range(100):
-        left, top, scores[f"{number:03}"] = *random.integers(100, size=2), random.uniform(0, 2)
-        crop = originals[number % 3].crop((left, top, left + 200, top + 200))
+        scores[f"{number:03}"], original = random.uniform(0, 2), originals[number % 3]
+        left, top = random.integers(np.subtract(original.size, 128)).tolist()
+        crop = original.crop((left, top, left + 128, top + 128)).rotate(90 * int(random.integers(4)))
         ImageEnhance.Color(crop).enhance(scores[f"{number:03}"]).save(folder / f"{number:03}.jpg")
     return folder, scores
 
@@ -97,3 +101,73 @@ def test_images_that_the_shipped_network_learned_from_are_never_held_out(data):
     assert howhard.train(learned + new[:6], scores).tau.n == 6
     with pytest.raises(howhard.HowhardError, match="learned from some"):
         howhard.out_of_fold(paths, scores, backbones=["fast"])
+
+
+@pytest.fixture(scope="module")
+def thrice(data, tmp_path_factory):
+    """Sixty photographs with random scores, each as it is, shrunk and mirrored."""
+    folder, scores, paths = tmp_path_factory.mktemp("thrice"), {}, sorted((data / "vsd/originals").glob("*.jpg"))[:60]
+    for number, (path, score) in enumerate(zip(paths, np.random.default_rng(0).random(60), strict=True)):
+        image = Image.open(path).convert("RGB")
+        for form, copy in enumerate((image, image.reduce(2), ImageOps.mirror(image))):
+            copy.save(folder / f"{form}-{number}.jpg")
+            scores[f"{form}-{number}"] = score
+    return folder, scores
+
+
+def test_copies_cannot_make_random_scores_look_learnable(thrice):
+    result = howhard.train(*thrice)
+    assert (result.tau.n, result.fitted_on) == (15, 180)
+    assert result.verdict.startswith("No better than chance")
+    assert howhard.train(*thrice, near_copies=False).tau.value > 0.6
+    assert abs(howhard.evaluate(howhard.out_of_fold(*thrice), thrice[1]).tau) < 0.3
+
+
+def test_copies_cannot_narrow_a_models_intervals(thrice, photos):
+    table = howhard.score(photos, model=howhard.train(*thrice).model).frame
+    assert (table["high"] - table["low"]).mean() > 0.6  # 80% of uniform scores span 0.8.
+
+
+def test_a_given_split_does_not_judge_by_copies_of_training_images(thrice):
+    folder, scores = thrice
+    parts = ["val" if name.startswith("2-") or int(name[2:]) >= 40 else "train" for name in scores]
+    result = howhard.train(folder, scores, split=pl.DataFrame({"image": list(scores), "split": parts}))
+    assert (result.tau.n, result.fitted_on) == (20, 80)
+    assert any("40 of the split's held-out images are near-copies" in note for note in result.notes)
+
+
+def test_many_copies_of_a_few_photographs_are_too_few(photos, tmp_path):
+    for number, path in enumerate(sorted(photos.iterdir()) * 5):
+        shutil.copy(path, tmp_path / f"{number}{path.suffix}")
+    with pytest.raises(howhard.HowhardError, match="distinct: 5 of 25"):
+        howhard.train(tmp_path, {str(number): number % 5 for number in range(25)})
+
+
+def test_another_folders_scores_are_not_fitted(crops, tmp_path):
+    folder, scores = crops
+    with pytest.raises(howhard.HowhardError, match="no score for any"):
+        howhard.train(folder, {f"elsewhere/{name}.jpg": score for name, score in scores.items()})
+
+
+def test_only_an_earlier_model_is_replaced(run, crops, tmp_path):
+    folder, scores = crops
+    pl.DataFrame({"file": list(scores), "MOS": list(scores.values())}).write_csv(tmp_path / "s.csv")
+    command = ("train", folder, tmp_path / "s.csv", "--score-column", "MOS", "-o")
+    assert run(*command, tmp_path / "m").status == 0
+    again = run(*command, tmp_path / "m", "--report", tmp_path / "r.html")
+    assert (again.status, "The shipped model" in again.out) == (0, True)
+    assert "Predicted scores against yours" in (tmp_path / "r.html").read_text()
+    (tmp_path / "m/notes.txt").write_text("mine")
+    assert "--overwrite" in run(*command, tmp_path / "m").err
+    assert run(*command, folder, "--overwrite").status == 2
+    assert (len(list(folder.iterdir())), (tmp_path / "m/notes.txt").exists()) == (100, True)
+    assert run(*command, tmp_path / "m", "--overwrite").status == 0
+
+
+def test_the_default_needs_neither_scikit_learn_nor_pytorch(crops, tmp_path):
+    howhard.read_scores(crops[1]).write(tmp_path / "s.csv")
+    program = (
+        "import sys, howhard; howhard.train(*sys.argv[1:]); howhard.select(howhard.score(sys.argv[1]), diverse=5);"
+        "assert not {'sklearn', 'torch', 'faiss'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program, crops[0], tmp_path / "s.csv"], check=True)

@@ -17,7 +17,7 @@ from howhard.core.errors import HowhardError, UsageError
 # Each is a module here that holds a function, or a group of subcommands, of the same name.
 COMMANDS = (
     *("demo", "score", "view", "evaluate", "train", "analyze", "study"),
-    *("select", "slice", "route", "localize", "self-train", "reproduce"),
+    *("select", "embed", "slice", "route", "localize", "self-train", "reproduce"),
 )
 _READ_NO_TEXT = {"demo", "serve", "status", "export"}
 

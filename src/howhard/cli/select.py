@@ -1,4 +1,5 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,19 +7,26 @@ import typer
 
 import howhard
 from howhard.cli import dataset_options, options
-from howhard.cli.output import SOME_INPUTS_FAILED, print_csv, print_json, print_table, say
+from howhard.cli.output import finish, print_csv, print_text, progress_bar, say
+from howhard.cli.table_options import Tables
 from howhard.core.errors import UsageError, some_of
 
 if TYPE_CHECKING:
-    from howhard.selection.selection import Selection
+    from howhard.selection.result import Selection
 
-_PREVIEW_ROWS = 10
+_OUTPUT_HELP = (
+    "A list (.txt), a table (.csv, .jsonl, .parquet), Label Studio tasks (.json), a .zip for CVAT, or a folder."
+)
 
 
 def select(
     scores: Annotated[Path, typer.Argument(help="A score table, human or predicted.")],
+    *,
     easiest: Annotated[str | None, typer.Option(metavar="N|P%", help="Keep the easiest images.")] = None,
     hardest: Annotated[str | None, typer.Option(metavar="N|P%", help="Keep the hardest images.")] = None,
+    diverse: Annotated[
+        str | None, typer.Option(metavar="N|P%", help="Keep images that cover the set, such as the first to label.")
+    ] = None,
     buckets: Annotated[
         int | None, typer.Option(metavar="N", help="Cut into equal-sized buckets, easiest first.")
     ] = None,
@@ -28,6 +36,8 @@ def select(
     splits: Annotated[
         str | None, typer.Option(metavar="80/10/10", help="Make train, val and test equally difficult.")
     ] = None,
+    distinct: Annotated[bool, typer.Option("--distinct", help="Take one of each group of near-copies.")] = False,
+    near_copies: Annotated[bool, typer.Option(help="Keep near-copies in one split.")] = True,
     balance: Annotated[bool, typer.Option("--balance", help="Rank and split within each class.")] = False,
     group: Annotated[
         str | None,
@@ -39,70 +49,66 @@ def select(
     ] = None,
     images: dataset_options.Images = None,
     subset: dataset_options.Subset = None,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="PATH",
-            help="A new .txt, .csv, .jsonl or .parquet file, or a new folder.",
-        ),
-    ] = None,
+    tables: Tables,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="PATH", help=_OUTPUT_HELP)] = None,
     copy: Annotated[bool, typer.Option("--copy", help="Put copies of images in the folder, not links.")] = False,
     images_only: Annotated[
         bool,
         typer.Option("--images-only", help="Put only images in the folder, not a subset of the dataset."),
     ] = False,
+    document_root: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder that Label Studio serves local files from.")
+    ] = None,
     seed: options.Seed = 0,
+    report: options.Report = None,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Pick the easiest or hardest images, or divide them.
+    """Pick the easiest, hardest or most varied images, or divide them.
 
-    Give one of --easiest, --hardest, --buckets, --stages and --splits. With no -o, a terminal gets a summary and a pipe
-    gets CSV.
+    Give one of --easiest, --hardest, --diverse, --buckets, --stages and --splits, or --distinct alone. With no -o, a
+    terminal gets a summary and a pipe gets CSV.
     """
-    from howhard.selection.export import is_folder_name, require_new_output
+    from howhard.selection import export
 
-    if output:
-        require_new_output(output)
-    if (copy or images_only) and not (output and is_folder_name(output)):
+    request = export.Request(output, copy, images_only, document_root, overwrite) if output else None
+    if (copy or images_only) and not (request and (request.kind.is_folder or request.ending == ".zip")):
         raise UsageError("--copy and --images-only need a folder to write: add -o FOLDER.")
-    result = howhard.select(
-        scores,
-        easiest=easiest,
-        hardest=hardest,
-        buckets=buckets,
-        stages=stages,
-        splits=splits,
-        dataset=dataset,
-        images=images,
-        subset=subset,
-        balance=balance,
-        group=group,
-        seed=seed,
-    )
-    say(*result.notes)
-    missing = result.write(output, copy=copy, images_only=images_only) if output else []
-    if output:
+    if document_root and not (request and request.ending == ".json"):
+        raise UsageError("--document-root is for Label Studio tasks: add -o FILE.json.")
+    if request:
+        request.check([scores, dataset, images])
+    with progress_bar() as progress:
+        result = howhard.select(
+            tables.read(scores),
+            easiest=easiest,
+            hardest=hardest,
+            diverse=diverse,
+            buckets=buckets,
+            stages=stages,
+            splits=splits,
+            distinct=distinct,
+            near_copies=near_copies,
+            dataset=dataset,
+            images=images,
+            subset=subset,
+            balance=balance,
+            group=group,
+            seed=seed,
+            progress=progress,
+        )
+    if request:
+        placer = export.write(result, request)
         say(f"Output: {output}")
-    if as_json:
-        print_json(result)
-    elif output or sys.stdout.isatty():
-        _print_summary(result, preview=not output)
+        left_out = f"Files left out as missing or not images ({len(placer.missing):,}): {some_of(placer.missing)}."
+        notes = (*result.notes, *placer.notes, *([f"{left_out} See --images."] if placer.missing else []))
+        result = replace(result, notes=notes, failed=len(placer.missing))
+    finish(result, report=report, as_json=as_json, overwrite=overwrite, show=None if output else _show_unwritten)
+
+
+def _show_unwritten(result: "Selection") -> None:
+    if sys.stdout.isatty():
+        print_text(result)
+        say("Add -o to write the selection to a file or a folder.")
     else:
         print_csv(result.table)
-    if missing:
-        say(f"Images that could not be put there ({len(missing):,}): {some_of(missing)}. See --images.")
-        raise typer.Exit(SOME_INPUTS_FAILED)
-
-
-def _print_summary(result: "Selection", *, preview: bool) -> None:
-    rows = [
-        (p.name, f"{p.n:,}", f"{p.mean_score:.3f}", f"{p.min_score:.3f} to {p.max_score:.3f}") for p in result.parts
-    ]
-    print_table(("Part", "Images", "Mean score", "Scores"), rows)
-    if preview and len(result.parts) == 1:
-        first = result.table.head(_PREVIEW_ROWS).select("score", "image").iter_rows()
-        print_table(("Score", "Image"), ((f"{score:.3f}", image) for score, image in first))
-    if preview:
-        say("Add -o to write the selection to a file or a folder.")

@@ -5,7 +5,8 @@ import typer
 
 import howhard
 from howhard.cli import options
-from howhard.cli.output import SOME_INPUTS_FAILED, print_json, print_table, progress_bar, say
+from howhard.cli.output import finish, progress_bar
+from howhard.cli.table_options import Tables
 
 _BACKBONE_HELP = "fast (the default), accurate, a timm or transformers name, or an .onnx file. May be repeated."
 
@@ -13,7 +14,8 @@ _BACKBONE_HELP = "fast (the default), accurate, a timm or transformers name, or 
 def train(
     images: Annotated[str, typer.Argument(help="A folder, an annotated dataset, or anything else that score takes.")],
     scores: Annotated[Path, typer.Argument(help="A score table for those images.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The new model folder.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The model folder to write.")],
+    tables: Tables,
     backbone: Annotated[list[str] | None, typer.Option(metavar="NAME", help=_BACKBONE_HELP)] = None,
     regressor: Annotated[str | None, typer.Option(metavar="krr|ridge|svr", help="Default: krr.")] = None,
     preset: Annotated[
@@ -29,15 +31,18 @@ def train(
         Path | None,
         typer.Option(metavar="FILE", help="A table of image,split. Default: hold out a seeded quarter."),
     ] = None,
+    near_copies: Annotated[bool, typer.Option(help="Keep near-copies on one side of every split and fold.")] = True,
     seed: options.Seed = 0,
     device: options.Device = "auto",
+    report: options.Report = None,
     as_json: options.Json = False,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Fit a model to your own images and scores."""
     with progress_bar() as progress:
         result = howhard.train(
             images,
-            scores,
+            tables.read(scores),
             output,
             backbones=backbone,
             regressor=regressor,
@@ -47,22 +52,10 @@ def train(
             pyramid=pyramid,
             flip=flip,
             split=split,
+            near_copies=near_copies,
             seed=seed,
             device=device,
+            overwrite=overwrite,
             progress=progress,
         )
-    say(*result.notes)
-    if as_json:
-        print_json(result)
-    else:
-        rows = [
-            ("This model", result.tau, f"{result.mse:.3f}"),
-            ("The shipped model", result.shipped_tau, ""),
-            ("Difference", f"{result.gain:+.3f}", ""),
-            ("A constant", "", f"{result.constant_mse:.3f}"),
-        ]
-        print_table(("", "τ [95% interval]", "MSE"), rows, title=f"On {result.tau.n:,} held-out images")
-        typer.echo(result.verdict)
-    say(f"Fitted on {result.fitted_on:,} images. Use it with: howhard score IMAGES --model {output}")
-    if result.failed:
-        raise typer.Exit(SOME_INPUTS_FAILED)
+    finish(result, report=report, as_json=as_json, overwrite=overwrite)

@@ -31,11 +31,11 @@ def _exact(queries: Floats, points: Floats, count: int) -> Indices:
 
 
 def _indexed(queries: Floats, points: Floats, count: int) -> Indices:
-    """An inverted file: points are filed by cell, in four bits for each three numbers, and a few cells are searched."""
+    """An inverted file: points are filed by cell, in four bits for each four numbers, and a few cells are searched."""
     import faiss
 
     cells = max(1, min(math.isqrt(len(points)), len(points) // _SAMPLE_PER_CELL))
-    index = faiss.index_factory(points.shape[1], f"IVF{cells},PQ{points.shape[1] // 3}x4fs")
+    index = faiss.index_factory(points.shape[1], f"IVF{cells},PQ{points.shape[1] // 4}x4fs")
     index.nprobe = _CELLS_SEARCHED
     index.pq.cp.min_points_per_centroid = index.cp.min_points_per_centroid = 1  # Else it prints a warning.
     index.train(points[np.random.default_rng(0).integers(len(points), size=max(cells * _SAMPLE_PER_CELL, 1000))])

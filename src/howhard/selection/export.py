@@ -1,123 +1,155 @@
-"""Write a selection as a list, a table, a folder of images, or a subset of its dataset."""
+"""Write a selection, in the format that the output's name asks for and under the one overwrite rule."""
 
 import os
-import re
-from collections.abc import Mapping
-from itertools import takewhile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 
-from howhard.core.errors import HowhardError, ImageError, UsageError, some_of
-from howhard.core.files import StrPath, atomic_folder, require_new_folder, write_text
-from howhard.core.statistics import Indices
-from howhard.data.datasets.export.placing import Placer, write_new
+from howhard.core.errors import HowhardError, UsageError, some_of
+from howhard.core.file_names import file_path
+from howhard.core.files import StrPath
+from howhard.core.outputs import Kind, check_output, writing
+from howhard.data.datasets.export.placing import Placer
 from howhard.data.datasets.export.subsets import SUBSET_FORMATS, write_subsets
-from howhard.data.sources.finder import ref_from_id
-from howhard.data.sources.refs import FileRef
-from howhard.data.tables.scores import ScoreTable
-from howhard.data.tables.writer import TABLE_ENDINGS
-from howhard.selection.candidates import FOLDER, Candidates
+from howhard.data.tables.scores import FORMAT_METADATA
+from howhard.data.tables.writer import TABLE_ENDINGS, sink_table
+from howhard.selection import image_files, label_studio
+from howhard.selection.candidates import FOLDER
 
-_PART_COLUMNS = {"buckets": "bucket", "stages": "stage", "splits": "split"}
-_UNWRITTEN_ENDINGS = (".json", ".yaml", ".yml", ".xml", ".tsv", ".xlsx", ".html", ".zip", ".tar")
+if TYPE_CHECKING:
+    from howhard.selection.result import Selection
 
-
-def is_folder_name(path: StrPath) -> bool:
-    return Path(path).suffix.lower() not in (".txt", *TABLE_ENDINGS)
+_UNWRITTEN_ENDINGS = (".yaml", ".yml", ".xml", ".tsv", ".xlsx", ".html", ".tar", ".gz")
+_FOLDER = Kind("a folder of selected images", is_folder=True)
 
 
-def require_new_output(path: StrPath) -> None:
-    """Call before long work, so that a taken name fails early."""
-    if Path(path).suffix.lower() in _UNWRITTEN_ENDINGS:
-        raise UsageError(f"{path}: give a folder's name, or a file's that ends in .txt, .csv, .jsonl or .parquet.")
-    if is_folder_name(path):
-        require_new_folder(path)
-    elif os.path.lexists(path):
-        raise HowhardError(f"{path} already exists and is never overwritten. Choose a new name.")
+@dataclass(frozen=True)
+class Request:
+    path: StrPath
+    copy: bool = False
+    images_only: bool = False
+    document_root: StrPath | None = None
+    overwrite: bool = False
+
+    @property
+    def ending(self) -> str:
+        return Path(self.path).suffix.lower()
+
+    @property
+    def kind(self) -> Kind:
+        return _FILES[self.ending][0] if self.ending in _FILES else _FOLDER
+
+    def check(self, inputs: Iterable[object]) -> None:
+        """Call before long work, so that an output that would be refused fails early."""
+        if self.ending in _UNWRITTEN_ENDINGS:
+            raise UsageError(f"{self.path}: give a folder's name, or a file's that ends in {', '.join(_FILES)}.")
+        check_output(self.path, self.kind, inputs=inputs, overwrite=self.overwrite)
 
 
-def selected_rows(kind: str, candidates: Candidates, members: Mapping[str, Indices]) -> pl.DataFrame:
-    """Each image once. A stage holds the earlier ones too, so an image's `stage` is its first."""
-    parts = list(members.values())
-    if kind == "stages":
-        parts = np.split(parts[-1], [len(part) for part in parts[:-1]])
-    rows = candidates.rows[np.concatenate(parts)]
-    if kind not in _PART_COLUMNS:
-        return rows
-    names = pl.Series(list(members) if kind == "splits" else range(1, len(parts) + 1))
-    owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    return rows.with_columns(names.gather(owners).alias(_PART_COLUMNS[kind]))
+def write(selection: "Selection", request: Request) -> Placer:
+    """The placer that comes back knows what was left out."""
+    is_folder_replaced = request.kind.is_folder and Path(request.path).exists()
+    inputs = [*selection.candidates.inputs, *(_places_of_images(selection) if is_folder_replaced else ())]
+    if request.ending == ".zip":
+        inputs += _containers(selection)
+    request.check(inputs)
+    placer = image_files.ImagePlacer(request.copy)
+    with writing(request.path, request.kind, inputs=inputs, overwrite=request.overwrite) as scratch:
+        _FILES.get(request.ending, (_FOLDER, _write_folder))[1](selection, request, scratch, placer)
+    placer.missing = list(dict.fromkeys(placer.missing))
+    return placer
 
 
-def write(
-    kind: str,
-    candidates: Candidates,
-    members: Mapping[str, Indices],
-    path: StrPath,
-    *,
-    copy: bool,
-    images_only: bool,
-) -> list[str]:
-    require_new_output(path)
-    ending, dataset, placer = Path(path).suffix.lower(), candidates.dataset, Placer(copy)
-    if ending in TABLE_ENDINGS:
-        ScoreTable(selected_rows(kind, candidates, members)).write(path)
-    elif ending == ".txt":
-        if len(members) > 1:
-            raise UsageError(f"{path}: a plain list cannot hold several {kind}. Write a .csv or a folder.")
-        files = candidates.names["file"].gather(*members.values())
-        write_text(path, "".join(f"{file}\n" for file in files))
-    elif dataset and dataset.format in SUBSET_FORMATS and not images_only:
-        if copy and dataset.format == "yolo":
-            raise UsageError("A YOLO subset lists the original images. To copy those, add --images-only.")
-        parts = {name: candidates.names["image"].gather(rows) for name, rows in members.items()}
-        with atomic_folder(path) as folder:
-            write_subsets(dataset, parts, folder, placer, as_splits=kind == "splits")
-    else:
-        with atomic_folder(path) as folder:
-            _write_images(candidates.names["file"], members, folder, placer)
-    return list(dict.fromkeys(placer.missing))
+def _containers(selection: "Selection") -> list[str]:
+    """The archives and videos that hold the table's images."""
+    return selection.candidates.names["file"].str.extract(r"(?s)^(.*?)::").drop_nulls().unique().to_list()
 
 
-def _write_images(files: pl.Series, members: Mapping[str, Indices], folder: Path, placer: Placer) -> None:
-    """Folders below the one that all candidates share are kept: class folders stay, and no names clash."""
-    shared = _shared_depth(files)
-    for name, rows in members.items():
-        for file in files.gather(np.sort(rows)):  # In table order, a compressed archive is read once.
-            target = Path(folder, name if len(members) > 1 else "", *_safe_parts(file)[shared:])
-            _place(file, target, placer)
-    if len(placer.missing) == sum(map(len, members.values())):
+def _places_of_images(selection: "Selection") -> Iterator[str]:
+    """A folder that holds the table's images is an input, though nobody named it."""
+    yield from _containers(selection)
+    one_in_each_folder = selection.candidates.names.filter(FOLDER.is_first_distinct())["file"]
+    yield from map(file_path, one_in_each_folder)
+    yield from (os.path.dirname(file_path(file)) for file in one_in_each_folder)  # noqa: PTH120
+    yield from filter(os.path.islink, map(file_path, selection.files))
+
+
+def _write_table(selection: "Selection", request: Request, scratch: Path, _: Placer) -> None:
+    sink_table(selection.table, scratch, request.path, FORMAT_METADATA)
+
+
+def _write_list(selection: "Selection", request: Request, scratch: Path, _: Placer) -> None:
+    if len(selection.parts) > 1:
+        raise UsageError(
+            f"{request.path}: a plain list cannot hold several {selection.kind}. Write a .csv or a folder."
+        )
+    files = selection.candidates.names["listed"].gather(*selection.members.values())
+    if len(broken := files.filter(files.str.contains(r"[\n\r]"))):
         raise HowhardError(
-            f"None of the selected images could be found: {some_of(placer.missing)}. Run this from the "
-            "folder where they were scored, or give --images."
+            f"{request.path}: a plain list cannot hold a name with a line break: {some_of(map(repr, broken))}. "
+            "Write a .csv or a folder, or rename the file."
+        )
+    scratch.write_bytes("".join(f"{file_path(file)}\n" for file in files).encode(errors="surrogateescape"))
+
+
+def _write_tasks(selection: "Selection", request: Request, scratch: Path, placer: Placer) -> None:
+    files = selection.files
+    # Label Studio cannot look inside an archive or a video, so those images become files beside the tasks.
+    beside = Path(request.path).with_name(f"{Path(request.path).stem}-images")
+    inner = files.filter(files.str.contains("::", literal=True) & ~pl.Series(map(os.path.lexists, files)))
+    depth = image_files.shared_depth(inner)
+    names = {file: image_files.name_below(file, depth) for file in inner.sort()}
+    places = {file: str(beside / name) for file, name in names.items()}
+    urls = [label_studio.url_of(places.get(file, file_path(file)), request.document_root) for file in files]
+    if names:
+        with writing(beside, _FOLDER, inputs=_places_of_images(selection), overwrite=request.overwrite) as folder:
+            image_files.fill_folder(folder, names.items(), placer)
+    placer.missing += [
+        file for file in files if not ("://" in file or file in names or image_files.is_image_file(file_path(file)))
+    ]
+    _require_some(placer, len(files))
+    is_found = ~files.is_in(placer.missing)
+    label_studio.write_tasks(selection.table.filter(is_found), pl.Series(urls).filter(is_found), scratch)
+
+
+def _write_archive(selection: "Selection", _: Request, scratch: Path, placer: Placer) -> None:
+    image_files.fill_archive(scratch, _layout(selection), placer)
+    _require_some(placer, sum(part.n for part in selection.parts))
+
+
+def _write_folder(selection: "Selection", request: Request, scratch: Path, placer: Placer) -> None:
+    dataset, names = selection.candidates.dataset, selection.candidates.names
+    if dataset and dataset.format in SUBSET_FORMATS and not request.images_only:
+        parts = {name: names["image"].gather(rows) for name, rows in selection.members.items()}
+        write_subsets(dataset, parts, scratch, placer, as_splits=selection.kind == "splits")
+    else:
+        image_files.fill_folder(scratch, _layout(selection), placer)
+        _require_some(placer, sum(part.n for part in selection.parts))
+
+
+def _layout(selection: "Selection") -> Iterator[tuple[str, Path]]:
+    """Each file, and its place under the output: in its part's folder, if there are several parts."""
+    files = selection.candidates.names["file"]
+    depth = image_files.shared_depth(files)
+    for part, rows in selection.members.items():
+        for file in files.gather(sorted(rows)):  # In table order, a compressed archive is read once.
+            yield file, Path(part if len(selection.members) > 1 else "", image_files.name_below(file, depth))
+
+
+def _require_some(placer: Placer, wanted: int) -> None:
+    if len(placer.missing) == wanted:
+        raise HowhardError(
+            f"None of the selected files could be found, or is an image: {some_of(placer.missing)}. Run this from the "
+            "folder where they were scored, or give `images=`."
         )
 
 
-def _safe_parts(name: str) -> list[str]:
-    """A name from a table or an archive must never lead out of the output folder."""
-    parts = (part for part in re.split(r"[/\\]|::", name) if part not in ("", "."))
-    return [re.sub(r"[:\0]|^[. ]+$", "_", part) for part in parts] or ["_"]
-
-
-def _shared_depth(files: pl.Series) -> int:
-    folders = files.to_frame("file").select(FOLDER.unique()).to_series()
-    parts = [_safe_parts(f"{folder}/_")[:-1] for folder in folders]
-    return sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*parts, strict=False)))
-
-
-def _place(file: str, target: Path, placer: Placer) -> None:
-    ref = ref_from_id(file)
-    if isinstance(ref, FileRef):
-        placer.place_image(ref.path, target)
-        return
-    # A member of an archive or a bucket cannot be linked to.
-    try:
-        content = ref.load()
-    except ImageError:
-        content = None
-    if isinstance(content, bytes):
-        write_new(target, content)
-    else:
-        placer.missing.append(file)
+_FILES: dict[str, tuple[Kind, Callable[["Selection", Request, Path, Placer], None]]] = {
+    ".txt": (Kind("a list of selected images"), _write_list),
+    **dict.fromkeys(TABLE_ENDINGS, (Kind("a table of selected images"), _write_table)),
+    ".json": (Kind("a file of Label Studio tasks"), _write_tasks),
+    ".zip": (Kind("an archive of selected images"), _write_archive),
+}

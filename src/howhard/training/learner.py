@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 from scipy.stats import rankdata
 
-from howhard.core.errors import UsageError, require_choice
+from howhard.core.errors import UsageError, require_choice, require_extra
 from howhard.core.files import StrPath
 from howhard.core.regression import METHODS, Fit, fit_regressor
 from howhard.models.calibration import fit_calibration
@@ -47,6 +47,7 @@ class Learner:
             cross_validate=cross_validate,
             unit_length=self.as_in_paper,
             blocks=examples.blocks,
+            groups=examples.groups,
             seed=self.seed,
         )
 
@@ -64,7 +65,7 @@ class Learner:
             self.extractors,
             fit.regressor,
             fit_calibration(fit.checked_predictions, human, keep_scale=self.as_in_paper),
-            fit_familiarity(examples.features, self.seed),
+            fit_familiarity(examples.features, self.seed, examples.groups),
         )
 
 
@@ -86,8 +87,10 @@ def choose_learner(
         require_choice("regressor", regressor, METHODS)
     if vgg_f and (not preset or backbones):
         raise UsageError(
-            "--vgg-f goes with --preset paper and its own backbones. Otherwise give the file to --backbone."
+            "`vgg_f=` goes with `preset='paper'` and its own backbones. Otherwise give the file to `backbones=`."
         )
+    if (regressor or ("svr" if preset else None)) == "svr":
+        require_extra("train", "ν-SVR", "sklearn")
     names = [backbones] if isinstance(backbones, str) else backbones
     if preset:
         specs = [paper_spec(name, size) for name in names or (vgg_f or VGG_F_STAND_IN, VGG_16)]
