@@ -4,31 +4,34 @@ import argparse
 import shutil
 import tempfile
 from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import skimage.data
 from PIL import Image
 from playwright.sync_api import sync_playwright
+from sklearn.datasets import load_sample_image
 
 import howhard
+from howhard.data.sources.samples import sample_photographs
 
-# Public domain or CC0, as scikit-image's documentation says of each.
-_PHOTOGRAPHS = ("astronaut", "camera", "chelsea", "coffee", "rocket", "coins")
-_CROPS_OF_EACH = 30
+_CREDIT = "Crops of photographs by danielbuechele and vultilion (CC BY 2.0), and of public-domain and CC0 ones."
+_CROPS_OF_EACH = 16
 
 
 def write_crops(folder: Path) -> None:
+    photographs = {name: Image.fromarray(load_sample_image(f"{name}.jpg")) for name in ("china", "flower")}
+    photographs |= {path.stem: Image.open(path) for path in sample_photographs()}
     generator = np.random.default_rng(0)
-    for name in _PHOTOGRAPHS:
-        photograph = Image.fromarray(getattr(skimage.data, name)())
-        (folder / name).mkdir(parents=True)
-        for number in range(_CROPS_OF_EACH):
-            width = min(photograph.width, photograph.height * 4 / 3) * generator.uniform(0.55, 1)
+    for number in range(_CROPS_OF_EACH):
+        (part := folder / f"batch_{number // 4 + 1}").mkdir(parents=True, exist_ok=True)
+        for name, photograph in photographs.items():
+            width = min(photograph.width, photograph.height * 4 / 3) * (1 - 0.03 * number)
             size = np.array([width, width * 3 / 4])
-            corner = (photograph.size - size) * generator.uniform(0.1, 0.6, 2)
+            # Towards the top, where faces are.
+            corner = (photograph.size - size) * generator.uniform((0.2, 0), (0.6, 0.2))
             crop = photograph.resize((480, 360), box=(*corner, *(corner + size)))
-            crop.save(folder / name / f"crop_{number:02}.jpg", quality=92)
+            crop.save(part / f"{number:02}_{name}.jpg", quality=92)
 
 
 def main() -> None:
@@ -37,16 +40,16 @@ def main() -> None:
     output = parser.parse_args().output.absolute()
     with tempfile.TemporaryDirectory() as folder, chdir(folder), sync_playwright() as playwright:
         write_crops(Path("photos"))
-        with howhard.view(howhard.score("photos"), browser=False) as viewer:
+        with howhard.view(replace(howhard.score("photos"), notes=(_CREDIT,)), browser=False) as viewer:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1280, "height": 790}, device_scale_factor=1.25)
+            page = browser.new_page(viewport={"width": 1360, "height": 826}, device_scale_factor=1.2)
             page.set_default_timeout(300_000)
             page.goto(viewer.url)
-            page.get_by_label("Search by name").fill("crop_07")
-            page.get_by_label("Search by name").blur()
             page.locator(".landmark").first.wait_for()
-            page.wait_for_function("() => document.querySelectorAll('.card img').length === 6")
-            page.screenshot(path=output, quality=84)
+            page.get_by_label("Sort").select_option("By name")
+            page.locator(".card:first-child", has_text="00_astronaut").wait_for()
+            page.wait_for_function("() => document.querySelectorAll('.card img').length >= 12")
+            page.screenshot(path=output, quality=80)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import tarfile
 import zipfile
@@ -60,6 +61,24 @@ def test_a_missing_preview_gives_its_reason():
     reasons = [one["no_picture"] for _, one in sorted(previews(table).items())]
     for reason, words in zip(reasons, ("does not exist", "from memory", "not contacted"), strict=True):
         assert words in reason
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_table_that_names_a_pipe_does_not_stop_the_report(tmp_path):
+    os.mkfifo(tmp_path / "a.jpg")
+    assert "pipe" in previews(howhard.read_scores({str(tmp_path / "a.jpg"): 1}))[0]["no_picture"]
+
+
+def test_frames_of_a_video_get_previews(photos, tmp_path):
+    av = pytest.importorskip("av")
+    with av.open(tmp_path / "clip.mp4", "w") as video:
+        stream = video.add_stream("mpeg4", rate=1, width=320, height=240)
+        for name in ("coffee.png", "chelsea.png"):
+            video.mux(stream.encode(av.VideoFrame.from_image(Image.open(photos / name))))
+        video.mux(stream.encode())
+    first, second = previews(howhard.score(tmp_path / "clip.mp4")).values()
+    assert set(first) == set(second) == {"picture", "heat"}
+    assert first["picture"] != second["picture"]
 
 
 def test_saved_heat_maps_serve_for_a_model_that_is_not_at_hand(photos, tmp_path):

@@ -18,10 +18,6 @@ def print_extremes(table: "ScoreTable") -> None:
     print_document(replace(table.document(), lead=""), sys.stdout)
 
 
-def count_failed(table: "ScoreTable") -> int:
-    return table.failed
-
-
 def say_counts(table: "ScoreTable") -> None:
     import polars as pl
 

@@ -18,5 +18,5 @@ def shareable(text: str) -> str:
 
 
 def shareable_column(text: "pl.Series") -> "pl.Series":
-    suspects = text.str.contains(r"://\S*[@?]").arg_true()
+    suspects = text.str.contains(r"://\S*[@?#]").arg_true()
     return text.clone().scatter(suspects, list(map(shareable, text.gather(suspects)))) if len(suspects) else text

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -55,13 +56,13 @@ class TablePictures:
         if image.startswith("memory:"):
             raise HowhardError("It was passed from memory, and no copy of it was kept.")
         if row.get("path"):
-            return ref_from_id(row["path"])
+            return _reopened(row["path"])
         path = _within(self._home, image)
         if self._images is None or _is_there(path):
-            return ref_from_id(path)
+            return _reopened(path)
         with self._searching:
             if found := self._files_by_name.get(image):
-                return ref_from_id(found)
+                return _reopened(found)
         raise HowhardError(f"{self._images} holds no such image.")
 
     def heat(self, row: Row, pixels: Pixels, size: tuple[int, int]) -> Image.Image:
@@ -75,7 +76,7 @@ class TablePictures:
             width, height = (max(1, round(_GLOW_SIDE * side / max(size))) for side in size)
             return glow(prediction.heat, (width, height))
         if (saved := row.get("heatmap")) and saved.endswith(HEATMAP_SUFFIX):
-            return small_picture(ref_from_id(_within(self._home, saved)), max(size)).resize(size)
+            return small_picture(_reopened(_within(self._home, saved)), max(size)).resize(size)
         if not row.get("model"):
             raise HowhardError("None, because the table names no model.")
         raise HowhardError(f"None was saved. To draw {row['model']}'s, score with `heatmaps=`, or view with `model=`.")
@@ -103,11 +104,23 @@ def _quick_model(name: str | None) -> Model | None:
     return fast if name and name.startswith("fast@") and (fast := load_model("fast")).id == name else None
 
 
+def _reopened(image: str) -> ImageRef:
+    """Reading a pipe or a device might never end."""
+    with suppress(OSError, ValueError):  # Whatever else is wrong, the reference says so when it is read.
+        file = Path(image.partition(MEMBER_MARK)[0])
+        if _is_local(image) and (file.is_fifo() or file.is_char_device() or file.is_block_device()):
+            raise HowhardError("It is a pipe or a device, not a file.")
+    return ref_from_id(image)
+
+
 def _within(folder: str, image: str) -> str:
     return image if origin_of(image) else os.path.join(folder, image)  # noqa: PTH118 - the name stays as written
 
 
+def _is_local(image: str) -> bool:
+    """No other name is looked at: on Windows, that alone would contact its host."""
+    return not origin_of(image) and len(os.path.splitdrive(image)[0]) <= len("C:")
+
+
 def _is_there(image: str) -> bool:
-    """A name on another host is not looked at: on Windows, that alone would contact it."""
-    is_remote = origin_of(image) or len(os.path.splitdrive(image)[0]) > len("C:")
-    return not is_remote and any(map(os.path.isfile, map(file_path, (image, image.partition(MEMBER_MARK)[0]))))
+    return _is_local(image) and any(map(os.path.isfile, map(file_path, (image, image.partition(MEMBER_MARK)[0]))))

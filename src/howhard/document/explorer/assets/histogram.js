@@ -30,14 +30,13 @@ class Histogram {
     this.to.value = high < this.scale.high ? this.scale.text(high) : "";
   }
 
-  // The whole table's bars stay behind those of the rows that were found.
+  // The whole table's bars stay behind those of the rows that were found. Each has its own scale, to show its shape.
   draw(counts) {
-    const tallest = Math.max(1, ...this.all);
-    const height = (count) => (count ? `max(2px, ${(100 * count) / tallest}%)` : "0");
+    const height = (bars, at) => (bars[at] ? `max(2px, ${(100 * bars[at]) / Math.max(...bars)}%)` : "0");
     const { low, high } = this.range;
     this.bars.forEach((bar, at) => {
-      bar.firstChild.style.height = height(this.all[at]);
-      bar.lastChild.style.height = height(counts[at]);
+      bar.firstChild.style.height = height(this.all, at);
+      bar.lastChild.style.height = height(counts, at);
       bar.classList.toggle("outside", this.#edge(at + 1) <= (low ?? -Infinity) || this.#edge(at) >= (high ?? Infinity));
       bar.title = `${this.scale.text(this.#edge(at))} to ${this.scale.text(this.#edge(at + 1))}: ${counted(counts[at])}`;
     });
