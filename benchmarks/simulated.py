@@ -11,7 +11,7 @@ from PIL import Image
 import howhard
 from benchmarks import study_crowds, study_setup
 from howhard.core.statistics import Floats, Indices
-from howhard.scoring.report import gallery_rows
+from howhard.document.explorer.previews import most_wanted
 from howhard.study.database import open_study
 
 Photos = Sequence[Image.Image]
@@ -43,11 +43,15 @@ def score_tables(rows: int, photos: Photos) -> None:
     table.write_csv("scores.csv")
     human = table.select("image", pl.col("score") + generator.normal(0, 0.3, rows))
     human[generator.permutation(rows)].write_csv("human.csv")
-    # Only the images that a report shows need a file.
-    ranked = table.sort("score", maintain_order=True)
-    for at, name in enumerate(pl.concat(part["image"] for _, part in gallery_rows(ranked))):
+    # Only the images that a report may show need a file.
+    scores = table["score"].to_numpy()
+    names = table["image"].gather(most_wanted(scores, np.argsort(-scores), []))
+    for at, name in enumerate(names):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
-        _crop(photos, at).save(name)
+        if at < _REPEATED_PICTURES:
+            _crop(photos, at).save(name)
+        else:
+            Path(name).hardlink_to(names[at % _REPEATED_PICTURES])
 
 
 def features(rows: int, photos: Photos) -> None:

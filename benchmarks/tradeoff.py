@@ -9,12 +9,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 import howhard
+from benchmarks import charts
 from benchmarks.rivals import paper_model, peer
 from benchmarks.speed import rate
 from howhard.analysis.baselines import image_baselines
 from howhard.core.statistics import Estimate
 from howhard.data.datasets.reader import read_dataset
-from howhard.document import charts
 
 
 def baselines(files: Sequence[Path]) -> None:

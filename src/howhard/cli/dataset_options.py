@@ -42,10 +42,3 @@ Subset = Annotated[str | None, typer.Option(metavar="NAME", help="Use one of the
 Metric = Annotated[
     MetricName | None, typer.Option(help="Default: map (IoU 0.50 to 0.95) for boxes, accuracy for labels.")
 ]
-
-
-def check_table_output(output: Path | None, *inputs: Path | None) -> None:
-    from howhard.data.tables.writer import require_table_path
-
-    if output:
-        require_table_path(output, filter(None, inputs))

@@ -1,15 +1,9 @@
-"""Options that mean the same in every command, and the ending that acts on them."""
+"""Options that mean the same in every command."""
 
-from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import typer
-
-from howhard.cli.output import SOME_INPUTS_FAILED, print_json, save_report, say
-from howhard.core.results import Result
-
-Outcome = TypeVar("Outcome", bound=Result)
 
 
 def _checked_report(context: typer.Context, path: Path | None) -> Path | None:
@@ -43,25 +37,3 @@ VggF = Annotated[Path | None, typer.Option(metavar="FILE.onnx", help="VGG-f itse
 
 def table_output(contents: str) -> Any:
     return typer.Option("--output", "-o", metavar="FILE", help=f"Write {contents} as .csv, .jsonl or .parquet.")
-
-
-def conclude(
-    result: Outcome,
-    print_text: Callable[[Outcome], None],
-    *,
-    notes: Iterable[str],
-    write: Callable[[Path], None],
-    output: Path | None,
-    report: Path | None,
-    as_json: bool,
-    failed_images: int = 0,
-) -> None:
-    """Files are written before figures are printed, so a pipe that closes early cannot cost them."""
-    say(*notes)
-    if output:
-        write(output)
-        say(f"Output: {output}")
-    save_report(result, report)
-    (print_json if as_json else print_text)(result)
-    if failed_images:
-        raise typer.Exit(SOME_INPUTS_FAILED)

@@ -1,13 +1,10 @@
 """What all results share: `to_dict()` is exactly what `--json` prints."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import PurePath
 from typing import Any
-
-TextTable = tuple[Sequence[str], Sequence[Sequence[str]]]
-"""A header and its rows, the same in a terminal and on a page."""
 
 BULK = {"bulk": True}
 """Field metadata for tables and arrays, which `to_dict()` leaves out."""

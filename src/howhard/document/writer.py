@@ -1,7 +1,6 @@
 """Write any result's report."""
 
 from collections.abc import Iterable
-from importlib import import_module
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -13,10 +12,6 @@ from howhard.document.document import Document
 
 # Markdown bears no mark, because people edit it: only a file that is still as it was written is replaced.
 _REPORT = Kind("a report", starts_with(" · howhard</title>".encode()))
-
-# Results that have no document yet.
-_PAGES = {
-}
 
 
 @runtime_checkable
@@ -44,10 +39,6 @@ def write_report(result: Documented, path: StrPath, *, overwrite: bool = False) 
         >>> howhard.write_report(howhard.score("photos"), "report.html")
     """
     check_report(path, overwrite=overwrite)
-    if not isinstance(result, Documented) and type(result).__name__ in _PAGES:
-        with writing(path, _REPORT, overwrite=overwrite) as scratch:
-            scratch.write_bytes(import_module(f"howhard.{_PAGES[type(result).__name__]}").page(result).encode())
-        return
     if not isinstance(result, Documented):
         raise UsageError(f"There is no report for a {type(result).__name__}. Give what a howhard function returned.")
     document = result.document()
