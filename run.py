@@ -8,25 +8,28 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-# Each job's extra, and the commands that it runs.
+LOCK = "requirements-dev.txt"
+INSTALLS = {"core": ["--editable", "."], "dev": ["--editable", ".[dev]", "--constraint", LOCK]}
+# What each job installs, and the commands that it runs.
 JOBS = {
-    "demo": ("demo", [["howhard", "demo"]]),
+    "demo": ("core", [["howhard", "demo"]]),
     "test": ("dev", [["pytest"]]),
     "lint": ("dev", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
 }
 
 
-def install(extra: str) -> Path:
-    """The folder of commands. Packages are installed again only when pyproject.toml changes."""
+def install(kind: str) -> Path:
+    """The folder of commands. Packages are installed again only when their lists change."""
     environment = ROOT / ".venv"
     commands = environment / ("Scripts" if os.name == "nt" else "bin")
-    project, installed = (ROOT / "pyproject.toml").read_bytes(), environment / f"installed-{extra}"
+    project = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", LOCK))
+    installed = environment / f"installed-{kind}"
     if not installed.exists() or installed.read_bytes() != project:
-        print(f"Installing howhard[{extra}] in {environment}. This happens once.", flush=True)
+        print(f"Installing howhard ({kind}) in {environment}. This happens once.", flush=True)
         if not any(commands.glob("pip*")):
             venv.create(environment, with_pip=True, symlinks=os.name != "nt")
         pip = [str(commands / "python"), "-m", "pip", "install", "--quiet"]
-        subprocess.run([*pip, "--editable", f".[{extra}]"], cwd=ROOT, check=True)
+        subprocess.run([*pip, *INSTALLS[kind]], cwd=ROOT, check=True)
         installed.write_bytes(project)
     return commands
 
@@ -38,9 +41,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if sys.version_info < (3, 11):  # noqa: UP036 - This file is how a user finds that out.
         sys.exit("howhard needs Python 3.11 or newer.")
-    extra, steps = JOBS[arguments.job]
+    kind, steps = JOBS[arguments.job]
     try:
-        commands = install(extra)
+        commands = install(kind)
         environment = os.environ | {"PATH": f"{commands}{os.pathsep}{os.environ.get('PATH', '')}"}
         for program, *options in steps:
             subprocess.run([commands / program, *options, *arguments.options], cwd=ROOT, env=environment, check=True)

@@ -15,8 +15,8 @@ _OPENING = """\
 Every public name. Anything else may change. Each example runs in a folder that holds `photos/`, a few JPEGs, after
 `import howhard`. `python -m tools.api_reference` writes this page from the docstrings.
 
-A `progress` argument is called with a stage's name, the number done, and the total if it is known. A bad input or set-up
-raises [`HowhardError`](#howharderror).
+A `progress` argument is called with a stage's name, the number done, and the total if it is known. A bad input or
+set-up raises [`HowhardError`](#howharderror).
 """
 _LONGEST_LINE = 110
 
