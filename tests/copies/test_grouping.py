@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from benchmarks import near_copies_scale
 from howhard.copies import neighbours
 from howhard.copies.fingerprint import BITS
-from howhard.copies.grouping import group_codes, notes_on_likeness
+from howhard.copies.grouping import LOOK_ALIKES_NOTE, group_codes
 from howhard.core.dealing import deal_folds
 
 
@@ -40,12 +40,19 @@ def test_a_slow_pan_is_cut_into_stretches_and_does_not_become_one_group():
     assert (groups[1:] == groups[:-1]).mean() > 0.95
 
 
-def test_images_that_all_look_alike_are_told_apart_but_their_copies_are_not():
-    alike = scattered(1) + 0.6 * scattered(100, 1)
-    groups = group_codes(encode(np.vstack([alike, alike[:10] + 0.1 * scattered(10, 2)])))
-    assert groups.tolist() == [*range(100), *range(10)]
-    assert "look alike" in notes_on_likeness(encode(alike))[0]
-    assert not notes_on_likeness(encode(scattered(100)))
+@pytest.mark.parametrize("others", [0, 400])
+def test_images_that_look_alike_are_told_apart_but_their_copies_are_not(others):
+    alike, notes = scattered(1) + 0.6 * scattered(100, 1), []
+    groups = group_codes(encode(np.vstack([alike, alike[:10] + 0.1 * scattered(10, 2), scattered(others, 3)])), notes)
+    assert groups.tolist() == [*range(100), *range(10), *range(100, 100 + others)]
+    assert notes == [LOOK_ALIKES_NOTE]
+
+
+def test_a_long_shot_from_a_fixed_camera_is_no_crowd_of_look_alikes():
+    passers_by, notes = scattered(106, 1).cumsum(0), []
+    frames = scattered(1) + 0.25 * (passers_by[6:] - passers_by[:-6])
+    assert not group_codes(encode(np.vstack([frames, scattered(400, 3)])), notes)[:100].any()
+    assert not notes
 
 
 def test_a_few_copies_of_a_single_image_are_one_group():

@@ -117,6 +117,12 @@ def test_only_images_are_exported(files, output):
     )
 
 
+def test_a_pipe_that_a_table_names_is_not_waited_for():
+    os.mkfifo("photos/pipe.jpg")
+    selection = select({"photos/pipe.jpg": 1.0, "photos/cat/1.jpg": 2.0}, splits="50/50")
+    assert selection.write("out.zip") == selection.write("out") == ["photos/pipe.jpg"]
+
+
 def test_names_with_dots_stay_inside_the_folder(files, monkeypatch):
     monkeypatch.chdir("photos/cat")
     select({"../dog/1.jpg": 1.0, "1.jpg": 2.0}, easiest=2).write(files / "out", copy=True)

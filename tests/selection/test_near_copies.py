@@ -108,6 +108,16 @@ def test_groups_and_copies_are_both_kept_whole():
     assert "no split is independent" in select(simulated(points[[0] * 4]), splits="50/50").notes[0]
 
 
+def test_an_exports_names_join_turned_copies_but_not_unrelated_namesakes():
+    photograph, unrelated, change = scattered(3)
+    names = [
+        f"{folder}/cat_jpg.rf.{digit * 32}.jpg" for folder, digit in (("train", "a"), ("valid", "b"), ("train", "c"))
+    ]
+    table = simulated(np.array([photograph, photograph + 2.3 * change, unrelated]))
+    assert select(table, distinct=True).n == 3
+    assert select(table.with_columns(image=pl.Series(names)), distinct=True).images == [names[0], names[2]]
+
+
 def test_a_table_with_no_copies_splits_as_one_with_no_fingerprints():
     table = simulated(scattered(200))
     assert select(table, splits="80/20").images == select(table, splits="80/20", near_copies=False).images

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -10,16 +11,17 @@ from PIL import Image, ImageEnhance, ImageOps
 
 import howhard
 
+train_ungrouped = partial(howhard.train, near_copies=False)
+
 
 @pytest.fixture(scope="module")
 def crops(photos, tmp_path_factory):
-    """Distinct crops of real photographs, with a simulated score: how much their colour was raised."""
+    """Crops of real photographs, with a simulated score: how much their colour was raised. They are near-copies."""
     folder, random, scores = tmp_path_factory.mktemp("crops"), np.random.default_rng(0), {}
     originals = [Image.open(photos / name) for name in ("astronaut.png", "chelsea.png", "coffee.png")]
     for number in range(100):
-        scores[f"{number:03}"], original = random.uniform(0, 2), originals[number % 3]
-        left, top = random.integers(np.subtract(original.size, 128)).tolist()
-        crop = original.crop((left, top, left + 128, top + 128)).rotate(90 * int(random.integers(4)))
+        left, top, scores[f"{number:03}"] = *random.integers(100, size=2).tolist(), random.uniform(0, 2)
+        crop = originals[number % 3].crop((left, top, left + 200, top + 200))
         ImageEnhance.Color(crop).enhance(scores[f"{number:03}"]).save(folder / f"{number:03}.jpg")
     return folder, scores
 
@@ -28,7 +30,17 @@ def crops(photos, tmp_path_factory):
 def test_the_folder_learns_the_users_scores_and_scores_with_them(run, crops, tmp_path, regressor):
     folder, scores = crops
     howhard.read_scores(scores).write(tmp_path / "scores.csv")
-    outcome = run("train", folder, tmp_path / "scores.csv", "-o", tmp_path / "m", "--regressor", regressor, "--json")
+    outcome = run(
+        "train",
+        folder,
+        tmp_path / "scores.csv",
+        "-o",
+        tmp_path / "m",
+        "--regressor",
+        regressor,
+        "--no-near-copies",
+        "--json",
+    )
     assert outcome.json["tau"]["value"] > 0.6
     assert outcome.json["mse"] < outcome.json["constant_mse"] / 2
     assert outcome.json["verdict"].startswith("Better than the shipped")
@@ -40,8 +52,8 @@ def test_the_folder_learns_the_users_scores_and_scores_with_them(run, crops, tmp
 def test_it_says_when_it_is_no_better_than_chance_or_than_the_shipped_model(crops):
     folder, scores = crops
     shuffled = dict(zip(scores, np.random.default_rng(1).permutation(list(scores.values())), strict=True))
-    assert howhard.train(folder, shuffled).verdict.startswith("No better than chance")
-    assert "than the shipped" in (verdict := howhard.train(folder, howhard.score(folder)).verdict)
+    assert train_ungrouped(folder, shuffled).verdict.startswith("No better than chance")
+    assert "than the shipped" in (verdict := train_ungrouped(folder, howhard.score(folder)).verdict)
     assert not verdict.startswith("Better")
 
 
@@ -49,14 +61,16 @@ def test_held_out_scores_never_shape_the_model(crops):
     folder, scores = crops
     split = pl.DataFrame({"image": list(scores), "split": ["train"] * 60 + ["val"] * 20 + ["test"] * 20})
     changed = {name: score if int(name) < 60 else -score for name, score in scores.items()}
-    first, second = (howhard.train(folder, table, split=split) for table in (scores, changed))
+    first, second = (train_ungrouped(folder, table, split=split) for table in (scores, changed))
     assert first.model.id == second.model.id
     assert (first.fitted_on, first.tau.n, first.tau.value) == (60, 20, -second.tau.value)
 
 
 def test_an_images_own_score_never_shapes_its_out_of_fold_score(crops):
     folder, scores = crops
-    before, after = (howhard.out_of_fold(folder, table).scores for table in (scores, scores | {"007": 50}))
+    before, after = (
+        howhard.out_of_fold(folder, table, near_copies=False).scores for table in (scores, scores | {"007": 50})
+    )
     assert before[7] == after[7]
     assert not np.allclose(before, after)
 
@@ -64,7 +78,7 @@ def test_an_images_own_score_never_shapes_its_out_of_fold_score(crops):
 def test_the_paper_preset_fits_28_views_on_the_scores_own_scale(crops, tmp_path):
     folder, scores = crops
     few = dict(list(scores.items())[:24])
-    result = howhard.train(folder, few, tmp_path / "m", preset="paper", backbones=["resnet18"], size=32)
+    result = train_ungrouped(folder, few, tmp_path / "m", preset="paper", backbones=["resnet18"], size=32)
     assert len(result.model.head.weights) == 28 * 512
     assert howhard.score(folder / "000.jpg", model=tmp_path / "m").scores[0] == pytest.approx(1, abs=0.7)
 
@@ -72,7 +86,7 @@ def test_the_paper_preset_fits_28_views_on_the_scores_own_scale(crops, tmp_path)
 def test_missing_values_unmatched_rows_and_bad_files_are_counted(crops, tmp_path):
     folder, scores = crops
     (tmp_path / "bad.jpg").write_text("not an image")
-    result = howhard.train([folder, tmp_path], scores | {"000": None, "stranger": 1, "bad": 1})
+    result = train_ungrouped([folder, tmp_path], scores | {"000": None, "stranger": 1, "bad": 1})
     assert (result.fitted_on, result.failed) == (99, 1)
     assert (result.join.images_without_score, result.join.rows_without_image) == (1, 1)
 
@@ -152,7 +166,7 @@ def test_another_folders_scores_are_not_fitted(crops, tmp_path):
 def test_only_an_earlier_model_is_replaced(run, crops, tmp_path):
     folder, scores = crops
     pl.DataFrame({"file": list(scores), "MOS": list(scores.values())}).write_csv(tmp_path / "s.csv")
-    command = ("train", folder, tmp_path / "s.csv", "--score-column", "MOS", "-o")
+    command = ("train", folder, tmp_path / "s.csv", "--score-column", "MOS", "--no-near-copies", "-o")
     assert run(*command, tmp_path / "m").status == 0
     again = run(*command, tmp_path / "m", "--report", tmp_path / "r.html")
     assert (again.status, "The shipped model" in again.out) == (0, True)
@@ -167,7 +181,8 @@ def test_only_an_earlier_model_is_replaced(run, crops, tmp_path):
 def test_the_default_needs_neither_scikit_learn_nor_pytorch(crops, tmp_path):
     howhard.read_scores(crops[1]).write(tmp_path / "s.csv")
     program = (
-        "import sys, howhard; howhard.train(*sys.argv[1:]); howhard.select(howhard.score(sys.argv[1]), diverse=5);"
+        "import sys, howhard; howhard.train(*sys.argv[1:], near_copies=False);"
+        " howhard.select(howhard.score(sys.argv[1]), diverse=5);"
         "assert not {'sklearn', 'torch', 'faiss'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, crops[0], tmp_path / "s.csv"], check=True)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from howhard.copies.fingerprint import Codes, read_fingerprints, shipped_projection
 from howhard.copies.grouping import group_codes
-from howhard.core.dealing import numbered
+from howhard.copies.namesakes import first_namesakes
+from howhard.core.dealing import merged, numbered
 from howhard.core.errors import ImageError
 from howhard.core.progress import Progress
 from howhard.core.statistics import Floats, Indices
@@ -31,14 +32,15 @@ def groups_of_features(features: Floats) -> Indices:
 class Fingerprints:
     codes: Codes
     is_known: NDArray[np.bool_]
-    computed: int
+    computed: int = 0
     """How many came from the images, since the table had none for them."""
 
-    def groups(self) -> Indices:
-        """Numbered from 0. A row with no fingerprint is a group of its own."""
+    def groups(self, names: pl.Series, notes: list[str] | None = None) -> Indices:
+        """Numbered from 0. A row with no fingerprint is a group of its own, unless its name tells."""
         groups = -1 - np.arange(len(self.codes))
-        groups[self.is_known] = group_codes(self.codes[self.is_known])
-        return numbered(groups)
+        groups[self.is_known] = group_codes(self.codes[self.is_known], notes)
+        namesakes = first_namesakes(names, self.codes, self.is_known)
+        return numbered(groups) if (groups[namesakes] == groups).all() else merged(numbered(groups), namesakes)
 
 
 def find_fingerprints(texts: pl.Series, ref_of: Callable[[int], ImageRef], progress: Progress | None) -> Fingerprints:

@@ -1,90 +1,124 @@
-"""From fingerprints to groups of near-copies."""
+"""From fingerprints to groups of near-copies.
+
+Distinct images of one narrow subject can be as close as two copies of a photograph are. So where a whole set looks
+alike, or a crowd within it does, only much closer pairs count.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from howhard.copies.fingerprint import BITS, Codes, distances, points_of, shipped_projection
 from howhard.copies.neighbours import nearest
-from howhard.core.dealing import numbered
-from howhard.core.statistics import Indices
+from howhard.core.dealing import connected, numbered
+from howhard.core.statistics import Floats, Indices
+
+LOOK_ALIKES_NOTE = "Many of these images look alike. Among those, only close copies can be told, and not altered ones."
 
 # Neighbours are looked for by the steadiest bits, and then compared by all.
 _SEARCHED_BITS, _NEIGHBOURS = 128, 16
-_ROWS_TO_KNOW_USUAL = 20
-_SAMPLED_PAIRS = 20_000
 # The reach is whole where two of a set's images usually differ in 44% of their bits, and least where in 27%.
 _USUAL_DISTANCES, _LEAST_REACH = (0.27, 0.44), 0.065
+_ROWS_TO_KNOW_USUAL, _SAMPLED_PAIRS = 20, 20_000
 _NOTABLY_SHORT = 0.75
 # Groups join only if their leaders are within this many reaches. So no chain of small steps swallows a set.
 _GROUP_WIDTH = 1.25
+# More members than this, which are neither close copies nor frames in order, are taken for look-alikes.
+_CROWD = 32
+_STEP_OF_A_SEQUENCE = 0.8
 
 
-def group_codes(codes: Codes) -> Indices:
-    """Each row's group, numbered from 0 in order of first appearance."""
+class _Links(NamedTuple):
+    first: Indices
+    second: Indices
+    distances: Floats
+
+
+def group_codes(codes: Codes, notes: list[str] | None = None) -> Indices:
+    """Each row's group, numbered from 0 in order of first appearance. What may have been missed goes in `notes`."""
     if not len(codes):
         return np.zeros(0, np.int64)
-    distinct, kind_of = _distinct(codes)
-    groups, rows = _Groups(distinct, _reach_within(distinct)), np.arange(len(distinct))
+    kind_of = numbered(np.ascontiguousarray(codes).view(f"V{BITS // 8}")[:, 0])
+    codes = codes[np.unique(kind_of, return_index=True)[1]]
+    reach = whole_reach = shipped_projection().reach
+    if len(codes) >= _ROWS_TO_KNOW_USUAL:
+        reach = float(np.interp(_usual_distance(codes), _USUAL_DISTANCES, (_LEAST_REACH, whole_reach)))
+    links = _links(codes, np.arange(len(codes)), reach)
+    groups = _joined(codes, links, reach)
+    thinned = _without_crowds(codes, groups, links)
+    if notes is not None and (reach < _NOTABLY_SHORT * whole_reach or (thinned != groups).any()):
+        notes.append(LOOK_ALIKES_NOTE)
+    return numbered(thinned[kind_of])
+
+
+def _usual_distance(codes: Codes) -> float:
+    pairs = min(_SAMPLED_PAIRS, 20 * len(codes))
+    first, second = np.random.default_rng(0).integers(len(codes), size=(2, pairs))
+    return float(np.median(distances(codes[first], codes[second])[first != second]))
+
+
+def _links(codes: Codes, rows: Indices, reach: float) -> _Links:
+    """Pairs of `rows` that are within reach, the closest first."""
+    codes = codes[rows]
+    points = points_of(codes, _SEARCHED_BITS)
+    neighbours = nearest(points, points, _NEIGHBOURS)
+    apart = np.stack([distances(codes, codes[column]) for column in neighbours.T], 1)
+    first, column = np.nonzero((apart > 0) & (apart <= reach))
+    order = np.argsort(apart[first, column], kind="stable")
+    first, column = first[order], column[order]
+    return _Links(rows[first], rows[neighbours[first, column]], apart[first, column])
+
+
+def _joined(codes: Codes, links: _Links, reach: float) -> Indices:
+    """Each row's leader."""
+    sets = _DisjointSets(codes, _GROUP_WIDTH * reach)
     # The members of a large group have only each other for neighbours, so the leaders of such groups look again.
-    while len(rows) > 1 and groups.join_neighbours(rows):
-        rows = np.flatnonzero(np.array(groups.sizes) >= _NEIGHBOURS // 2)
-    return numbered(groups.leaders()[kind_of])
+    while sets.join(links) and len(large := np.flatnonzero(np.array(sets.sizes) >= _NEIGHBOURS // 2)) > 1:
+        links = _links(codes, large, reach)
+    return np.array(list(map(sets.leader, range(len(codes)))))
 
 
-def notes_on_likeness(codes: Codes) -> list[str]:
-    sample = _distinct(codes[:: 1 + len(codes) // _SAMPLED_PAIRS])[0]
-    if _reach_within(sample) >= _NOTABLY_SHORT * shipped_projection().reach:
-        return []
-    return ["These images all look alike, so only close copies can be told. Cropped or turned ones may be missed."]
+def _without_crowds(codes: Codes, groups: Indices, links: _Links) -> Indices:
+    """A crowd of look-alikes falls apart into its close copies."""
+    sizes = np.bincount(groups)
+    if sizes.max() <= _CROWD:
+        return groups
+    is_close = (links.distances <= _LEAST_REACH) & (groups[links.first] == groups[links.second])
+    close_copies = connected(links.first[is_close], links.second[is_close], len(groups))
+    thinned, order, ends = groups.copy(), np.argsort(groups, kind="stable"), sizes.cumsum()
+    for group in np.flatnonzero(sizes > _CROWD):
+        rows = order[ends[group] - sizes[group] : ends[group]]
+        if len(np.unique(close_copies[rows])) > _CROWD and not _is_sequence(codes[rows]):
+            thinned[rows] = len(groups) + close_copies[rows]
+    return thinned
 
 
-def _distinct(codes: Codes) -> tuple[Codes, Indices]:
-    kinds, kind_of = np.unique(np.ascontiguousarray(codes).view(f"V{BITS // 8}")[:, 0], return_inverse=True)
-    return kinds.view(np.uint8).reshape(-1, BITS // 8), kind_of
+def _is_sequence(codes: Codes) -> bool:
+    """Whether each is nearer to the next than to the others, as a video's frames are."""
+    return bool(np.quantile(distances(codes[1:], codes[:-1]), 0.75) < _STEP_OF_A_SEQUENCE * _usual_distance(codes))
 
 
-def _reach_within(codes: Codes) -> float:
-    """Where all the images look alike, the reach shrinks with the usual distance between two of them."""
-    reach = shipped_projection().reach
-    if len(codes) < _ROWS_TO_KNOW_USUAL:
-        return reach
-    first, second = np.random.default_rng(0).integers(len(codes), size=(2, _SAMPLED_PAIRS))
-    usual = float(np.median(distances(codes[first], codes[second])[first != second]))
-    return float(np.interp(usual, _USUAL_DISTANCES, (_LEAST_REACH, reach)))
+class _DisjointSets:
+    """A set's leader holds its size; the other members have size 0."""
 
-
-class _Groups:
-    """Disjoint sets. A set's leader holds its size; the other members have size 0."""
-
-    def __init__(self, codes: Codes, reach: float) -> None:
+    def __init__(self, codes: Codes, width: float) -> None:
         self.sizes = [1] * len(codes)
-        self._codes, self._reach = codes, reach
-        self._numbers = list(map(int.from_bytes, codes))
         self._parents = list(range(len(codes)))
+        self._numbers, self._bits = list(map(int.from_bytes, codes)), width * BITS
 
-    def join_neighbours(self, rows: Indices) -> bool:
-        """Join those within reach, the closest first. Says whether any were joined."""
-        joined, width = False, _GROUP_WIDTH * self._reach * BITS
-        for pair in zip(*(rows[ends].tolist() for ends in self._links(self._codes[rows])), strict=True):
-            one, other = map(self._leader, pair)
-            if one != other and (self._numbers[one] ^ self._numbers[other]).bit_count() <= width:
+    def join(self, links: _Links) -> bool:
+        """Says whether any sets were joined."""
+        joined = False
+        for pair in zip(links.first.data, links.second.data, strict=True):
+            one, other = map(self.leader, pair)
+            if one != other and (self._numbers[one] ^ self._numbers[other]).bit_count() <= self._bits:
                 if self.sizes[one] < self.sizes[other]:
                     one, other = other, one
                 self._parents[other], joined = one, True
                 self.sizes[one], self.sizes[other] = self.sizes[one] + self.sizes[other], 0
         return joined
 
-    def leaders(self) -> Indices:
-        return np.array(list(map(self._leader, range(len(self._parents)))))
-
-    def _links(self, codes: Codes) -> tuple[Indices, Indices]:
-        points = points_of(codes, _SEARCHED_BITS)
-        neighbours = nearest(points, points, _NEIGHBOURS)
-        apart = np.stack([distances(codes, codes[column]) for column in neighbours.T], 1)
-        rows, columns = np.nonzero((apart > 0) & (apart <= self._reach))
-        order = np.argsort(apart[rows, columns], kind="stable")
-        return rows[order], neighbours[rows, columns][order]
-
-    def _leader(self, row: int) -> int:
+    def leader(self, row: int) -> int:
         while self._parents[row] != row:
             row = self._parents[row]
         return row

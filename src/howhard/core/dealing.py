@@ -38,6 +38,19 @@ def numbered(groups: Indices) -> Indices:
     return np.asarray(firsts.argsort().argsort()[members])
 
 
+def connected(first: Indices, second: Indices, count: int) -> Indices:
+    """A number for each of `count` things, which is shared by those that the pairs link, directly or not."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(first), bool), (first, second)), (count, count))
+    return np.asarray(csgraph.connected_components(links, directed=False)[1])
+
+
+def merged(first: Indices, second: Indices) -> Indices:
+    """The smallest groups that keep both kinds of group whole. All numbers are below the number of rows."""
+    return numbered(connected(first, len(first) + second, 2 * len(first))[first])
+
+
 def deal_folds(groups: Indices, count: int, seed: int) -> Indices:
     """Each row's fold, from 0. No group straddles two; with fewer groups than `count`, there are fewer folds."""
     _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)

@@ -7,7 +7,6 @@ import polars as pl
 
 from howhard.copies.finding import Fingerprints, find_fingerprints
 from howhard.copies.fingerprint import read_fingerprints
-from howhard.copies.grouping import notes_on_likeness
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.progress import Progress
 from howhard.core.results import BULK, Result
@@ -64,12 +63,11 @@ def fingerprints_of(
             f"Near-copies cannot be told for {len(unknown):,} images, which have no fingerprint and cannot be read: "
             f"{some_of(unknown)}. {_HOW_TO_TELL}"
         )
-    notes += notes_on_likeness(found.codes[found.is_known])
     return found
 
 
-def count_copies(candidates: Candidates, fingerprints: Fingerprints) -> NearCopies:
-    groups, checked = fingerprints.groups(), int(fingerprints.is_known.sum())
+def count_copies(candidates: Candidates, fingerprints: Fingerprints, notes: list[str]) -> NearCopies:
+    groups, checked = fingerprints.groups(candidates.rows["image"], notes), int(fingerprints.is_known.sum())
     sizes = np.bincount(groups)
     table = pl.DataFrame({"image": candidates.rows["image"], "file": candidates.names["file"], "group": groups})
     several = sizes[sizes > 1]
@@ -80,7 +78,8 @@ def repeats_among(candidates: Candidates, chosen: Indices) -> list[str]:
     """A warning, if the table itself shows that chosen rows repeat each other."""
     if (texts := candidates.column("fingerprint")) is None or len(chosen) > _MAX_ROWS_TO_WARN_OF:
         return []
-    distinct = int(Fingerprints(*read_fingerprints(texts.gather(chosen)), computed=0).groups().max()) + 1
+    groups = Fingerprints(*read_fingerprints(texts.gather(chosen))).groups(candidates.rows["image"].gather(chosen))
+    distinct = int(groups.max()) + 1
     if distinct == len(chosen):
         return []
     return [

@@ -48,17 +48,6 @@ def crossed(classes: Indices | None, groups: Indices | None) -> Indices | None:
     return groups * (int(classes.max()) + 1) + classes
 
 
-def merged(first: Indices | None, second: Indices | None) -> Indices | None:
-    """The smallest groups that keep both kinds of group whole."""
-    if first is None or second is None:
-        return second if first is None else first
-    from scipy.sparse import coo_array, csgraph
-
-    size = 2 * len(first)
-    links = coo_array((np.ones(len(first), bool), (first, len(first) + second)), (size, size))
-    return np.unique(csgraph.connected_components(links, directed=False)[1][first], return_inverse=True)[1]
-
-
 def lowest(scores: Floats, amount: Amount, strata: Indices | None, notes: list[str]) -> Indices:
     count, is_count = read_amount(amount, len(scores))
     if count > len(scores):

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from howhard.copies.fingerprint import points_of
-from howhard.core.dealing import ranked
+from howhard.core.dealing import merged, ranked
 from howhard.core.errors import HowhardError, UsageError, some_of
 from howhard.core.files import StrPath
 from howhard.core.progress import Progress
@@ -80,7 +80,7 @@ def select(
     copies, distinct = None, distinct or kind == "diverse"
     if distinct or (kind == "splits" and near_copies):
         fingerprints = fingerprints_of(candidates, progress, notes, needed=distinct)
-        copies = count_copies(candidates, fingerprints)
+        copies = count_copies(candidates, fingerprints, notes)
         if distinct:
             kept = _one_of_each(copies, order, notes)
             kept = kept[fingerprints.is_known[kept]] if kind == "diverse" else kept
@@ -145,8 +145,9 @@ def _kept_whole(groups: Indices | None, copies: NearCopies | None, count: int, n
     if copies.largest_group == copies.table.height:
         notes.append("These images are all near-copies of one another, so no split is independent of the others.")
         return groups
-    whole = parts.merged(groups, copies.table["group"].to_numpy())
-    if whole is not None and (units := int(whole.max()) + 1) < count:
+    whole = copies.table["group"].to_numpy()
+    whole = whole if groups is None else merged(groups, whole)
+    if (units := int(whole.max()) + 1) < count:
         raise HowhardError(
             f"With near-copies kept together, {units} groups cannot fill {count} splits. "
             "If these images only look alike, give `near_copies=False`."

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import polars as pl
 
+from howhard.copies.finding import Fingerprints
 from howhard.copies.fingerprint import shipped_projection
-from howhard.copies.grouping import group_codes, notes_on_likeness
 from howhard.core.dealing import numbered
 from howhard.core.errors import some_of
 from howhard.core.progress import Progress
@@ -64,14 +65,14 @@ class Examples:
         )
 
     def with_groups(self, shipped_features: Floats) -> Self:
-        groups = group_codes(codes := shipped_projection().codes(shipped_features))
-        sizes = np.bincount(groups)
-        note = (
-            f"{sizes[sizes > 1].sum():,} of the images are near-copies, so {len(sizes):,} of {len(groups):,} are "
-            "distinct. Copies stay on one side of every split and fold, and count once in the figures."
-        )
-        notes = (*self.notes, *notes_on_likeness(codes), *([note] if len(sizes) < len(groups) else []))
-        return replace(self, groups=groups, notes=notes)
+        codes, notes = shipped_projection().codes(shipped_features), list(self.notes)
+        groups = Fingerprints(codes, np.ones(len(codes), bool)).groups(pl.Series(self.images), notes)
+        if len(sizes := np.bincount(groups)) < len(groups):
+            notes.append(
+                f"{sizes[sizes > 1].sum():,} of the images are near-copies, so {len(sizes):,} of {len(groups):,} are "
+                "distinct. Copies stay on one side of every split and fold, and count once in the figures."
+            )
+        return replace(self, groups=groups, notes=tuple(notes))
 
 
 def pair_with_scores(images: Sources, scores: Scores) -> tuple[Examples, Join]:
