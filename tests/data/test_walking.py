@@ -60,6 +60,7 @@ def test_unfinished_output_is_never_taken_for_input():
     with atomic_folder("chosen") as scratch:
         touch(scratch / "a.jpg")
         assert files_under(Path()) == ["a.jpg"]
+        assert [ref.id for ref in find_images(["a.jpg", scratch, scratch / "a.jpg"])] == ["a.jpg"]
 
 
 def test_datasets_see_the_files_that_scoring_sees():

@@ -239,7 +239,8 @@ def test_a_failed_run_loses_nothing_of_the_last_one(run, scored):
     assert run(*COMMAND).status == 0
     before = Path("out.csv").read_bytes()
     for mistyped in ("imgaes", "images/00.jpg", "images.zip"):
-        assert run("score", mistyped, "-o", "out.csv").status == 1
+        result = run("score", mistyped, "-o", "out.csv")
+        assert (result.status, mistyped in result.err) == (1, True)
     assert (Path("out.csv").read_bytes(), Path("out.csv.journal").exists()) == (before, False)
     scored.clear()
     assert (run(*COMMAND).status, scored) == (0, [])

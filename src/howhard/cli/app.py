@@ -64,6 +64,8 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper) and stream.errors in ("strict", "surrogateescape"):
             stream.reconfigure(errors="backslashreplace")  # Redirected on Windows, it cannot hold a τ.
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's limit. Ours is `--max-pixels`.
+    if arguments is None:
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # Typer's Pydantic would search every installed package.
     try:
         # Given no list, Typer reads the process's own, and expands `*.jpg` on Windows, whose shells do not.
         _build_app(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="howhard")

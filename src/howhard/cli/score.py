@@ -1,3 +1,4 @@
+import gc
 import os
 import re
 import sys
@@ -53,7 +54,8 @@ def score(
 
     With no -o, a terminal gets a summary and a pipe gets CSV. The exit status is 3 if any image failed.
     """
-    scoring, paths = _on_ray(paths or [], output) if ray else (howhard.score, paths)
+    with _loading_for_good():
+        scoring, paths = _on_ray(paths or [], output) if ray else (howhard.score, paths)
     if not paths and sys.stdin.isatty():
         raise UsageError("Name some images or folders, as in: howhard score photos/")
     # Ray prints news of its nodes on standard output, which is for results.
@@ -94,6 +96,17 @@ def _on_ray(paths: list[str], output: Path | None) -> tuple[Callable[..., "Score
     os.environ.setdefault("RAY_DATA_LOG_LEVEL", "ERROR")
     scoring = partial(howhard.score_on_ray, address=addresses[0] if addresses else None)
     return scoring, [path for path in paths if path not in addresses]
+
+
+@contextmanager
+def _loading_for_good() -> Iterator[None]:
+    """Libraries make no garbage. Searching them for it, as they load and again at the end, slows a short run."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

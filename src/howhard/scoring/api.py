@@ -17,7 +17,7 @@ from howhard.scoring.previews import Previews
 from howhard.scoring.reuse import Reuser
 from howhard.scoring.rows import Row, chunks_of, gathered
 from howhard.scoring.scorer import Scorer
-from howhard.scoring.tables import check_score_output, table_of
+from howhard.scoring.tables import check_score_output, save, table_of
 
 _SPARE_THREADS = 2
 """They keep the cores busy while one waits for a disk or for the interpreter's lock."""
@@ -80,7 +80,7 @@ def score(
     with journal_for(Path(output), scorer.settings) as journal:
         reuser = Reuser(journal, scorer)
         table = tabulate(reuser.rows(finder.search_images(images, search, reuser.members), threads))
-        table.write(output, overwrite=overwrite)
+        save(table, output, overwrite)
     return table
 
 

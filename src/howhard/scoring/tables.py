@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from howhard.core.errors import HowhardError
 from howhard.core.file_names import is_image_name
 from howhard.core.files import StrPath
 from howhard.data.datasets.dataset import Dataset
@@ -25,6 +26,15 @@ def inputs_of(images: Sources) -> tuple[str, ...]:
 
 def check_score_output(images: Sources, output: StrPath | None, overwrite: bool) -> None:
     check_table_output(output, PREDICTED_SCORES, inputs=inputs_of(images), overwrite=overwrite)
+
+
+def save(table: ScoreTable, output: StrPath, overwrite: bool) -> None:
+    try:
+        table.write(output, overwrite=overwrite)
+    except HowhardError as error:
+        if not 0 < table.failed == len(table):
+            raise
+        raise type(error)(f"No image was scored. {table[0]['image']}: {table[0]['note']} {error}") from error
 
 
 def table_of(

@@ -36,7 +36,10 @@ def test_a_yolo_configuration_gives_its_subsets(tmp_path, pack, pictures):
 
 @pytest.mark.parametrize(
     ("content", "status", "words"),
-    [(b'{"epochs": 3}', "bad_annotations", "JSON with the keys epochs"), (coco("a.jpg"), "missing", "Score their folder")],
+    [
+        (b'{"epochs": 3}', "bad_annotations", "JSON with the keys epochs"),
+        (coco("a.jpg"), "missing", "Score their folder"),
+    ],
 )
 def test_a_useless_annotation_file_is_one_failed_row(tmp_path, photos, content, status, words):
     (tmp_path / "meta.json").write_bytes(content)

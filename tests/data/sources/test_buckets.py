@@ -145,6 +145,13 @@ def test_wrong_credentials_stop_the_run_until_they_are_put_right(
     assert {image[:5] for image in scored} == {"s3://"}
 
 
+@pytest.mark.parametrize("url", ["s3://key:hunter2@bucket/photos", "s3://bucket/absent?Signature=hunter2"])
+def test_a_secret_in_the_address_stays_out_of_the_error(bucket, url):
+    with pytest.raises(HowhardError, match="Cannot read s3://bucket/") as raised:
+        list(find_images(url))
+    assert "hunter2" not in str(raised.value)
+
+
 def test_no_credentials(bucket, reconnected, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")

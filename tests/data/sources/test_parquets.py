@@ -86,6 +86,12 @@ def test_which_columns_hold_images():
         read(write("b.parquet", text=["a"]))
 
 
+def test_a_small_file_does_not_unpack_without_end(monkeypatch):
+    monkeypatch.setattr("howhard.data.sources.containers.members._FREE_BYTES", 0)
+    pl.DataFrame({"image": [bytes(100_000)] * 100}).write_parquet("a.parquet")
+    assert list(find_images("a.parquet"))[-1].status == "too_large"
+
+
 def test_one_at_a_web_address(serve):
     content = Path(write("a.parquet", image=stored(("x.jpg", b"1")))).read_bytes()
     server = serve(lambda request: request.answer(200, content))

@@ -198,6 +198,8 @@ def test_links_that_were_signed_anew_keep_their_rows(site, scored):
         ("https://host/a.jpg?sv=2024&sp=r&se=2030&sr=b&sig=S&w=640", "https://host/a.jpg?w=640"),
         ("https://host/a.jpg#access_token=S", "https://host/a.jpg"),
         ("https://host/get?id=1A2b3C4d5E6f7G8h9I0j&file=cats/a.jpg&key=b.png", None),
+        ("s3://bucket/what?.jpg", None),
+        ("az://container/a.jpg?sv=2024&sig=S", "az://container/a.jpg"),
         ("photos/what?token=1.jpg", None),
     ],
 )

@@ -1,9 +1,10 @@
 """Where a name leads: to a file, a folder, a container or one of its members, here or at a URL."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 
-from howhard.core.file_names import file_path, is_image_name, is_system_litter
+from howhard.core.file_names import SCRATCH_SUFFIX, file_path, is_image_name, is_system_litter
 from howhard.data.sources.annotated import is_annotation_file, walk_annotations
 from howhard.data.sources.containers.kinds import VIDEO, Container, container_of, expand_shards, kind_of
 from howhard.data.sources.containers.lookup import member_ref
@@ -14,6 +15,7 @@ from howhard.data.walking import UnreadableFolder, walk
 
 Input = ImageRef | Container
 
+_SCRATCH = re.compile(rf"(^|[/\\])\.[^/\\]*{re.escape(SCRATCH_SUFFIX)}([/\\]|$)")
 _MAX_SIGNED_KEPT = 100_000
 # What the user has named as a source, as ids spell it and as the user did, with any login or signature.
 _named_hosts: dict[str, str] = {}
@@ -87,7 +89,9 @@ def _stored(name: str) -> StoredFile:
 
 
 def _expand_local(path: str, search: Search) -> Iterator[Input]:
-    if os.path.isdir(path):  # noqa: PTH112 - False, not an error, for any name that cannot be a folder.
+    if SCRATCH_SUFFIX in path and _SCRATCH.search(path):  # As `find` or a shell's pattern may list it.
+        search.skipped["unfinished output"] += 1
+    elif os.path.isdir(path):  # noqa: PTH112 - False, not an error, for any name that cannot be a folder.
         yield from _of_folder(map(_walked, walk(path, is_candidate, search.skipped)), search)
     elif is_system_litter(os.path.basename(path)):  # noqa: PTH119
         search.skipped["hidden file"] += 1

@@ -44,7 +44,10 @@ def without_login(name: str) -> str:
         return name
     name = _ORIGIN.sub(_bare_origin, name)
     if not (start := re.search(r"(?i)https?://[^?#]*[?#]", name)):
-        return name
+        # In a bucket, a question mark may be part of a name.
+        address, mark, query = name.partition("?")
+        is_signed = any(_CREDENTIAL.fullmatch(key) for key in re.findall(r"(?:^|&)([\w-]+)=", query.lower()))
+        return address if mark and is_signed else name
     address, rest = name[: start.end() - 1], name[start.end() - 1 :]
     if re.search(r"\.\w+::", start[0]):
         return name  # The ? or # is in a member's name.

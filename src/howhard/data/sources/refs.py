@@ -179,7 +179,7 @@ class FailedRef(ImageRef):
 
 def is_named_by_place(ref: ImageRef) -> bool:
     """Whether its id is enough to find it again. It is not for an image in memory, or a reference of the user's own."""
-    return type(ref) is not MemoryRef and type(ref).__module__.startswith(__package__)
+    return type(ref) is not MemoryRef and type(ref).__module__.startswith("howhard.")
 
 
 def digest_of(content: bytes) -> str:

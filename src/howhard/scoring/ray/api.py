@@ -20,7 +20,7 @@ from howhard.scoring.journal import Journal, journal_for
 from howhard.scoring.ray.cluster import connected, run_parts, task_device
 from howhard.scoring.ray.parts import Job, Part, ScoredPart, split
 from howhard.scoring.scorer import Scorer
-from howhard.scoring.tables import check_score_output, table_of
+from howhard.scoring.tables import check_score_output, save, table_of
 
 # The driver holds a round's references, so this bounds its memory while it lists a very large source.
 _PARTS_PER_ROUND = 10_000
@@ -95,7 +95,7 @@ def score_on_ray(
             raise no_images_error(images, search)
         rows = pl.scan_parquet([chunk for number in sorted(chunks) for chunk in chunks[number]])
         table = table_of(rows, images, search, unique=unique)
-        table.write(output, overwrite=overwrite)
+        save(table, output, overwrite)
     return table
 
 

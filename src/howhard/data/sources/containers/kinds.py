@@ -43,8 +43,9 @@ class Container:
 
     def images(self, search: Search) -> Iterator[ImageRef]:
         """Damage ends them with a failed row under the container's own name."""
+        reader = import_module(f"howhard.data.sources.containers.{self.kind.module}")
         try:
-            yield from import_module(f"{__package__}.{self.kind.module}").walk(self.file, search)
+            yield from reader.walk(self.file, search)
         except ImageError as error:
             yield FailedRef(self.file.id, error.status, str(error))
 

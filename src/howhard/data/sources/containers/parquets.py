@@ -21,6 +21,7 @@ from howhard.data.sources.refs import DAMAGED_ARCHIVE, FailedRef, FileRef, Image
 from howhard.data.sources.search import Search
 
 _BYTES_PER_SLICE, _MAX_ROWS_PER_SLICE = 32 << 20, 4096
+_BYTES_FOR_A_ROW = 512
 _PICTURE_COLUMN = re.compile(r"(?i)(image|img|photo|picture)s?(_?(bytes|data))?|jpe?g|png|webp")
 _MASK_COLUMN = re.compile(r"(?i).*(mask|segmentation|label|annotation|depth).*")
 _ENDINGS = {b"\x89PNG": ".png", b"GIF8": ".gif", b"RIFF": ".webp", b"BM": ".bmp", b"II*": ".tif", b"MM\0": ".tif"}
@@ -36,7 +37,7 @@ class CellRef(ImageRef):
     position: int
 
     def load(self) -> bytes:
-        ((cell,),) = _slice(self.file.path, [self.column], self.row, 1)
+        ((cell,),) = _slice(self.file.path, [self.column], self.row, 1).rows()
         return bytes(_pictures(cell)[self.position]["bytes"])
 
 
@@ -56,10 +57,11 @@ def walk(file: StoredFile, search: Search) -> Iterator[ImageRef]:
     step = min(max(_BYTES_PER_SLICE * row_count // size, 1), _MAX_ROWS_PER_SLICE)
     uses: Counter[str] = Counter()
     for start in range(0, row_count, step):
-        for row, cells in enumerate(_slice(source, columns, start, step), start):
+        allowance.spend(step)  # Rows of empty lists yield nothing, and there may be any number.
+        for row, cells in enumerate(_slice(source, columns, start, step).iter_rows(buffer_size=1), start):
             for column, cell in zip(columns, cells, strict=True):
                 for position, picture in enumerate(_pictures(cell)):
-                    allowance.spend(len(picture["bytes"] or b"") + 1)
+                    allowance.spend(len(picture["bytes"] or b"") + _BYTES_FOR_A_ROW)
                     folder = f"{column}/" if len(columns) > 1 else ""
                     label = f"row-{row}" + (f"-{position}" if isinstance(cell, list) else "")
                     name = _name(picture, label)
@@ -113,9 +115,9 @@ def _holds_images(name: str, kind: Any, feature: object) -> bool:
 
 
 @fork_safe
-def _slice(source: str | bytes, columns: list[str], start: int, count: int) -> list[tuple[Any, ...]]:
+def _slice(source: str | bytes, columns: list[str], start: int, count: int) -> pl.DataFrame:
     with _explained():
-        return _scan(source).select(pl.selectors.by_name(columns)).slice(start, count).collect().rows()
+        return _scan(source).select(pl.selectors.by_name(columns)).slice(start, count).collect()
 
 
 def _scan(source: str | bytes) -> pl.LazyFrame:

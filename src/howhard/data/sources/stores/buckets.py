@@ -157,7 +157,7 @@ def _filesystem(origin: str, process: int) -> Any:
     try:
         return fsspec.url_to_fs(f"{origin}/", use_listings_cache=False, **options)[0]
     except (ImportError, ValueError) as error:
-        raise HowhardError(f"Cannot read {without_login(origin)}: {_words(error)}.") from None
+        raise HowhardError(f"Cannot read {without_login(origin)}: {_words(origin, error)}.") from None
 
 
 @contextmanager
@@ -172,7 +172,7 @@ def _explained(url: str, *, is_folder: bool = False) -> Iterator[None]:
         if isinstance(error, FileNotFoundError) and code != "NoSuchBucket":
             raise ImageError("missing", "The file does not exist.") from None
         if code in ("InvalidObjectState", "AccessDenied") and not is_folder:
-            raise ImageError("unreadable", f"The file cannot be fetched ({_words(error)}).") from None
+            raise ImageError("unreadable", f"The file cannot be fetched ({_words(url, error)}).") from None
         forget_connections()
         raise HowhardError(f"Cannot read {without_login(url)}: {_fault_of_store(url, error)}") from None
 
@@ -182,9 +182,13 @@ def _fault_of_store(url: str, error: Exception) -> str:
         return "the bucket does not exist. Check its name, and AWS_ENDPOINT_URL if it is not on AWS."
     if isinstance(error, PermissionError) or "Credential" in type(error).__name__:
         hint = s3.CREDENTIALS_HINT if s3.is_s3(url) else "Check the credentials."
-        return f"the credentials are wrong or missing, or do not reach this far ({_words(error)}). {hint}"
-    return f"{_words(error)}. Check the address and the connection."
+        return f"the credentials are wrong or missing, or do not reach this far ({_words(url, error)}). {hint}"
+    return f"{_words(url, error)}. Check the address and the connection."
 
 
-def _words(error: BaseException) -> str:
-    return " ".join(map(without_login, str(error).split())).rstrip(".") or type(error).__name__
+def _words(url: str, error: BaseException) -> str:
+    """A file system may quote any part of the address by itself."""
+    text = str(error)
+    for secret in filter(None, ((origin_of(url) or "").partition("://")[2].rpartition("@")[0], url.partition("?")[2])):
+        text = text.replace(secret, "…")
+    return " ".join(map(without_login, text.split())).rstrip(".") or type(error).__name__
