@@ -90,6 +90,9 @@ def test_a_small_file_does_not_unpack_without_end(monkeypatch):
     monkeypatch.setattr("howhard.data.sources.containers.members._FREE_BYTES", 0)
     pl.DataFrame({"image": [bytes(100_000)] * 100}).write_parquet("a.parquet")
     assert list(find_images("a.parquet"))[-1].status == "too_large"
+    pl.DataFrame({"image": [bytes(5 << 20)]}).write_parquet("a.parquet")
+    monkeypatch.delattr(parquets, "_slice")
+    assert read("a.parquet") == {"": "too_large"}
 
 
 def test_one_at_a_web_address(serve):

@@ -17,6 +17,7 @@ av = pytest.importorskip("av")
 
 CODECS = {"mp4": "libx264", "mov": "mpeg4", "mkv": "libx264", "webm": "libvpx", "avi": "mjpeg", "ts": "libx264"}
 CODECS |= {"mpg": "mpeg2video"}
+QUICK = {"webm": {"deadline": "realtime"}}
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +35,7 @@ def film(scene):
     def write(name, seconds=4, rate=25, prepare=lambda stream: None):
         ending = Path(name).suffix[1:].lower()
         with av.open(name, "w", options={"movflags": "faststart"} if ending in ("mp4", "mov") else {}) as video:
-            stream = video.add_stream(CODECS[ending], rate, {"g": "30", "deadline": "realtime", "threads": "1"})
+            stream = video.add_stream(CODECS[ending], rate, {"g": "30", "threads": "1"} | QUICK.get(ending, {}))
             stream.cctx.width, stream.cctx.height = scene.size
             stream.cctx.pix_fmt = "yuvj420p" if ending == "avi" else "yuv420p"
             prepare(stream)

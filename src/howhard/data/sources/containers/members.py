@@ -43,7 +43,7 @@ class Allowance:
         if self._spent > _FREE_BYTES + _MAX_EXPANSION * self._packed_bytes():
             raise ImageError(
                 "too_large",
-                f"The archive unpacks to over {_MAX_EXPANSION} times its size, which is the limit. "
+                f"The file unpacks to over {_MAX_EXPANSION} times its size, which is the limit. "
                 "If you trust it, unpack it first.",
             )
 

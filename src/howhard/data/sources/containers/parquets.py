@@ -1,5 +1,6 @@
 """Images in a Parquet file, as Hugging Face's `datasets` stores them: a column of `{bytes, path}`."""
 
+import io
 import json
 import os
 import re
@@ -16,6 +17,7 @@ from howhard.core.errors import ImageError
 from howhard.core.file_names import is_image_name
 from howhard.core.forks import fork_safe
 from howhard.data.sources.containers.members import Allowance
+from howhard.data.sources.containers.parquet_footer import unpacked_size
 from howhard.data.sources.names import MEMBER_MARK
 from howhard.data.sources.refs import DAMAGED_ARCHIVE, FailedRef, FileRef, ImageRef, StoredFile, StreamedRef
 from howhard.data.sources.search import Search
@@ -53,6 +55,8 @@ def walk(file: StoredFile, search: Search) -> Iterator[ImageRef]:
     if not columns:
         search.skipped["Parquet file without images"] += 1
         return
+    with _explained(), io.BytesIO(source) if isinstance(source, bytes) else file.open() as opened:
+        Allowance(lambda: size).spend(unpacked_size(opened))
     search.skipped.update({"segmentation mask": len(masks) * row_count} if masks else {})
     step = min(max(_BYTES_PER_SLICE * row_count // size, 1), _MAX_ROWS_PER_SLICE)
     uses: Counter[str] = Counter()
