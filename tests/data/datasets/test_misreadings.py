@@ -89,6 +89,8 @@ RIGHT = {
     "corners": {"p": results(box=lambda x, y, w, h: (x, y, x + w, y + h))},
     "centres": {"p": results(box=lambda x, y, w, h: (x + w / 2, y + h / 2, w, h))},
     "tensorflow": {"p": results(box=lambda x, y, w, h: (y / HEIGHT, x / WIDTH, (y + h) / HEIGHT, (x + w) / WIDTH))},
+    "the network's pixels": {"p": results(box=lambda x, y, w, h: (3.2 * x, 3.2 * y + 160, 3.2 * w, 3.2 * h))},
+    "thousandths": {"p": results(box=lambda x, y, w, h: (5 * x, 10 * y, 5 * w, 10 * h))},
     "all at once": {
         "p": results(image=lambda at: at + 1, number=lambda n: n, box=lambda x, y, w, h: (x, y, x + w, y + h))
     },
@@ -176,7 +178,7 @@ def test_neither_a_track_nor_a_keypoint_is_taken_for_a_confidence(tree, extra):
     "files",
     [
         {"p/labels/a.txt": "0.90 tabby cat\n0.10 dog\n", "p/labels/b.txt": "1.00 dog\n0.00 tabby cat\n"},
-        {"p": "image,dog,tabby_cat\na,.1,.9\nb,.8,.2\n"},
+        {"p": "image,label,dog,tabby_cat\na,dog,.1,.9\nb,dog,.8,.2\n"},
         {"p/comp1_cls_val_dog.txt": "a 0.1\nb 0.8\n", "p/comp1_cls_val_tabby cat.txt": "a 0.9\nb 0.2\n"},
         {"p": "Image Name,Prediction,Confidence\na.jpg,tabby cat,0.9\nb.jpg,dog,0.8\n"},
     ],

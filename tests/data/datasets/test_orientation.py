@@ -77,6 +77,20 @@ def test_where_it_cannot_be_known_no_box_is_guessed(tree, orientation):
     assert "`boxes_in='upright'` or `boxes_in='stored'`" in dataset.notes[0]
 
 
+def test_the_commands_option(tree, run):
+    files = {
+        "x.json": coco_with(STORED),
+        "scores.csv": "image,score\np.jpg,1\nq.jpg,2",
+        "images/p.jpg": photograph(6)[0],
+    }
+    files["x.json"]["images"].append({"id": 1, "file_name": "images/q.jpg", "width": 9, "height": 9})
+    root = tree(files | {"p.csv": "image,label,confidence,x1,y1,x2,y2\np.jpg,cat,.9,72,16,112,64"})
+    arguments = ("slice", root / "x.json", "--scores", root / "scores.csv", "-p", root / "p.csv", "--buckets", 2)
+    assert run(*arguments, "--boxes-in", "stored", "--json").json["models"][0]["overall"]["value"] == 1
+    refused = run(*arguments)
+    assert (refused.status, "--boxes-in stored" in refused.err) == (1, True)
+
+
 def test_yolo_is_upright_as_ultralytics_loads_it(tree):
     dataset = read_dataset(tree({"images/p.jpg": photograph(6)[0], "labels/p.txt": "0 .3 .4 .4 .4"}))
     assert (box_of(dataset), dataset.notes) == (pytest.approx((0.1, 0.2, 0.5, 0.6)), ())

@@ -64,6 +64,14 @@ def test_a_detector_may_know_more_classes(tree, truth):
     assert "dataset lacks (1): 44" in read_predictions(tree({"p.json": found}) / "p.json", truth).notes[0]
 
 
+def test_boxes_that_cannot_be_placed_are_never_dropped_unannounced(tree):
+    boxes = "image,label,confidence,xmin,ymin,xmax,ymax\na.jpg,cat,0.9,5,5,20,20"
+    root = tree({"labels.csv": "image,label\na.jpg,cat", "boxes.csv": boxes})
+    assert "were not used" in read_predictions(root / "boxes.csv", read_dataset(root / "labels.csv")).notes[0]
+    with pytest.raises(HowhardError, match=r"could be placed\. Images of unknown size"):
+        read_predictions(root / "boxes.csv", read_dataset(root / "boxes.csv"))
+
+
 def test_a_model_that_found_nothing(tree, truth):
     predictions = read_predictions(tree({"p.json": []}) / "p.json", truth)
     assert (len(predictions), predictions.objects.height) == (3, 0)

@@ -58,6 +58,14 @@ def test_a_table_that_lies_among_class_folders_is_not_their_truth(tree):
     assert dataset.classes == ("cat", "dog")
 
 
+def test_a_table_beside_a_whole_dataset_is_not_read_in_its_place(tree, voc_xml):
+    files = {
+        "test.csv": "image,xmin,ymin,xmax,ymax\na,1,1,5,5",
+        "set/Annotations/a.xml": voc_xml(("cat", (0, 0, 9, 9))),
+    }
+    assert read_dataset(tree(files)).classes == ("cat",)
+
+
 def test_names_that_are_not_unicode(tree, voc_xml):
     name = os.fsdecode(b"caf\xe9")
     root = tree({f"{name}.xml": voc_xml(("cat", (0, 0, 9, 9)), size=(0, 0)), f"{name}.jpg": (90, 90)})
@@ -97,6 +105,7 @@ def test_what_nothing_claims_is_refused_with_what_it_looks_like(tree, files, pat
 def test_a_damaged_subset_is_an_error_not_a_smaller_dataset(tree, coco):
     with pytest.raises(HowhardError, match=r"val\.json is not readable JSON"):
         read_dataset(tree({"train.json": coco, "val.json": '{"images": [{'}))
+    assert "val.json is empty, and was left out" in read_dataset(tree({"val.json": "\n\n"})).notes[0]
 
 
 def test_roboflows_unused_parent_category_is_no_class(tree, coco):

@@ -151,6 +151,12 @@ def test_yolo_val_is_never_what_is_trained_on(yolo, tmp_path, setting, val):
     assert any("has no `val`" in note for note in placer.notes) == (val is None)
 
 
+def test_a_name_with_a_line_break_never_corrupts_a_list(yolo, tree, tmp_path):
+    dataset = read_dataset(tree({"images/train/two\nlines.jpg": (8, 8)}))
+    with pytest.raises(HowhardError, match="holds a line break"):
+        write_subsets(dataset, {"all": dataset.images["image"]}, tmp_path / "out", Placer(False), as_splits=False)
+
+
 def test_a_huge_class_number_is_read_but_not_padded_to(yolo, tmp_path):
     (yolo / "data.yaml").write_text("train: images/train\nnames: {1: cat, 100000000: dog}\nkpt_shape: [1, 2]")
     assert read_dataset(yolo).class_ids == (1, 100_000_000)

@@ -24,7 +24,7 @@ def test_roboflow_boxes_from_the_file_or_from_its_folder(tree):
 @pytest.mark.parametrize(
     "text",
     [
-        "image,label,xmin,xmax,ymin,ymax\na.jpg,cat,10,50,10,30",
+        "image,cell_type,xmin,xmax,ymin,ymax\na.jpg,cat,10,50,10,30",
         "image;label;x1;y1;x2;y2\na.jpg;cat;0,1;0,2;0,5;0,6",
         "label_name,bbox_x,bbox_y,bbox_width,bbox_height,image_name,image_width,image_height\ncat,10,10,40,20,a.jpg,100,50",
         "file,class,x,y,width,height\na.jpg,cat,10,10,40,20",
@@ -48,8 +48,11 @@ def test_a_listed_box_is_read_only_if_one_order_is_possible(tree):
 
 def test_open_images_boxes(tree):
     header = "ImageID,Source,LabelName,Confidence,XMin,XMax,YMin,YMax,IsOccluded,IsTruncated,IsGroupOf\n"
-    names = {"oidv6-class-descriptions.csv": '/m/01,"Cat, small"\n'}
-    dataset = table(tree, header + "a,xclick,/m/01,1,0.1,0.5,0.2,0.6,1,-1,0\n", **names)
+    names = {
+        "oidv6-class-descriptions.csv": '/m/01,"Cat, small"\n',
+        "val-labels.csv": "ImageID,Source,LabelName\na,x,/m/01",
+    }
+    dataset = read_dataset(tree(names | {"val-bbox.csv": header + "a,xclick,/m/01,1,0.1,0.5,0.2,0.6,1,-1,0\n"}))
     row = dataset.objects.select("label", *CORNERS, "occluded", "truncated", "crowd", "confidence").row(0)
     assert (dataset.recognised, row) == ("Open Images CSV", ("Cat, small", 0.1, 0.2, 0.5, 0.6, True, None, False, None))
 
@@ -76,6 +79,7 @@ def test_a_column_for_each_class(tree, name, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        ("image,cat,dog\na,1,0\nb,0,1\nc,1,?\n", "line 4, column 'dog': '.' is neither 0 nor 1"),
         ("image,score\na.jpg,3.2\n", "has no 'label' column: it is a table with the columns image, score"),
         ("image,label,box_a,box_b\na.jpg,cat,1,2\n", "looks like a table of boxes. Give it a row for each box"),
         ("image,label,xmin,ymin,xmax,ymax\na.jpg,cat,1,2,,4\n", "line 2, column 'xmax': the cell is empty"),

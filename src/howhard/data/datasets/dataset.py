@@ -74,7 +74,7 @@ class Dataset:
     recognised: str = ""
     """What the files were taken for, in words, such as `Label Studio JSON`."""
     detects: bool = False
-    """Whether these are a detector's predictions, even if it found nothing."""
+    """Whether the files are of boxes, even if a detector found nothing or no box could be placed on its image."""
 
     def __len__(self) -> int:
         return self.images.height

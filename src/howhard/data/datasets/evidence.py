@@ -140,7 +140,9 @@ class Evidence:
         kinds = {_kind(file.path) for file in own}
         for file in self.files:
             if file.problem and file not in own and _kind(file.path) in kinds:
-                raise file.problem
+                if file.head:
+                    raise file.problem
+                own[0].notes += (f"{file.path} is empty, and was left out.",)
         return own
 
     @cached_property

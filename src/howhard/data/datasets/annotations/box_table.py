@@ -26,7 +26,7 @@ def _claims(file: Evidence) -> bool:
 
 def _read(file: Evidence, _: Request) -> Draft:
     if columns := boxes.box_columns(file):
-        table, label = tabular.table_of(file), file.column(*tabular.OBJECT_LABEL_NAMES)
+        table, label = tabular.table_of(file), tabular.object_label_column(file)
     else:
         table, label, columns = read_table(file.path, _RETINANET), "label", boxes.BoxColumns(CORNERS, (boxes.XYXY,))
     labels = tabular.labels_in(table, label) if label else pl.repeat("object", len(table), eager=True).alias("label")

@@ -6,23 +6,33 @@ from howhard.data.datasets.annotations import tabular
 from howhard.data.datasets.annotations.draft import Draft, Request, file_format
 from howhard.data.datasets.assembly import counted
 from howhard.data.datasets.evidence import Evidence
+from howhard.data.tables.cells import MISSING
 from howhard.data.tables.spelling import tidy
 
-_YES, _NO = {"1", "true"}, {"0", "false"}
+_YES, _NO = ["1", "true", "yes"], ["0", "false", "no"]
 # Roboflow's column for the images that have no class.
 _NO_CLASS = "Unlabeled"
 
 
 def _cells(column: pl.Series) -> pl.Series:
-    return column.cast(pl.String).str.to_lowercase().str.replace(r"[.,]0+$", "")
+    cells = column.cast(pl.String).str.normalize("NFKC").str.to_lowercase().str.replace(r"[.,]0+(e\+?0+)?$", "")
+    # CelebA writes -1 for no. Beside 0, it means something else.
+    return cells if (cells == "0").any() else cells.replace("-1", "0")
+
+
+def _strays(column: pl.Series) -> pl.Series:
+    return ~_cells(column).is_in([*_YES, *_NO, *MISSING]).fill_null(True)
 
 
 def _class_columns(file: Evidence) -> list[str]:
-    def is_binary(column: pl.Series) -> bool:
-        values = set() if column.dtype.is_nested() else set(_cells(column).drop_nulls().unique())
-        return bool(values) and (values <= _YES | _NO or values <= {"1", "-1"})
+    """A few stray cells do not make a column something else. They are an error."""
 
-    return [own.name for own in (file.table.frame.drop("image") if file.table else ()) if is_binary(own)]
+    def is_binary(column: pl.Series) -> bool:
+        strays = _strays(column).sum()
+        return strays <= max(1, len(column) / 100) and _cells(column).is_in(_YES + _NO).sum() > strays
+
+    columns = file.table.frame.drop("image") if file.table else ()
+    return [own.name for own in columns if not own.dtype.is_nested() and is_binary(own)]
 
 
 def _claims(file: Evidence) -> bool:
@@ -39,8 +49,9 @@ def _read(file: Evidence, _: Request) -> Draft:
     images = tabular.image_rows(file, table)
     others = [name for name in table.frame.columns if name not in ("image", file.column(*tabular.SPLIT_NAMES))]
     others = [name for name in others if name not in columns]
-    if others and file.path.name.lower() == "_classes.csv":
-        table.booleans(others[0])
+    for name in columns:
+        if (strays := _strays(table.frame[name])).any():
+            table.reject(name, strays, "is neither 0 nor 1")
     held = [
         images.filter(_cells(table.frame[name]).is_in(_YES)).select("image", label=pl.lit(tidy(name)))
         for name in columns

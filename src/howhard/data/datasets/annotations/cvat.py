@@ -49,8 +49,7 @@ def _read(file: Evidence, _: Request) -> Draft:
 
 
 def _mark(shape: Element, image: str, where: str) -> Mark:
-    if not (label := tidy(shape.get("label", ""))):
-        raise ValueError(f"a <{shape.tag}> has no label")
+    label = tidy(shape.get("label", ""))
     written = {own.get("name"): own.text for own in shape.iterfind("attribute")} | {"occluded": shape.get("occluded")}
     flags = {}
     for name in ("truncated", "occluded", "difficult"):

@@ -69,7 +69,7 @@ def finished(draft: Draft, request: Request) -> Dataset:
     objects = assembly.completed(draft.objects, OBJECT_SCHEMA).with_row_index("row")
     objects = objects.join(images, on="image", how="semi", maintain_order="left")
     notes = list(draft.notes)
-    if objects["left"].is_not_null().any() or not draft.in_pixels:
+    if (detects := objects["left"].is_not_null().any()) or not draft.in_pixels:
         images, objects, turned = placed(
             images, objects, in_pixels=draft.in_pixels, habit=draft.habit, boxes_in=request.boxes_in
         )
@@ -81,7 +81,7 @@ def finished(draft: Draft, request: Request) -> Dataset:
         classes = {label: number for number, label in enumerate(labels.unique().sort(), draft.first_number)}
     images, objects = images.select(IMAGE_SCHEMA.names()), objects.select(OBJECT_SCHEMA.names())
     dataset = Dataset("", request.source, tuple(classes), tuple(classes.values()), images, objects, tuple(notes))
-    return replace(dataset, absent=draft.absent, incomplete=draft.incomplete)
+    return replace(dataset, absent=draft.absent, incomplete=draft.incomplete, detects=detects)
 
 
 def read_files(files: Parts, request: Request, read: Callable[[Evidence, Request], Draft]) -> Dataset:
@@ -176,6 +176,7 @@ def _merged(parts: Sequence[Dataset], were_typed: Sequence[bool]) -> Dataset:
         images=images,
         objects=objects,
         notes=tuple(notes),
+        detects=any(part.detects for part in parts),
         absent=pl.concat(absent) if absent else None,
         incomplete=pl.concat(part.incomplete for part in parts),
     )

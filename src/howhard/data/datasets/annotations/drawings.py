@@ -53,6 +53,8 @@ def around_ellipse(x: float, y: float, radius_x: float, radius_y: float, degrees
 
 def drawn(images: pl.DataFrame, marks: Sequence[Mark], notes: Sequence[str] = (), *, in_pixels: bool = True) -> Draft:
     """Marks with no area are the images' labels in a set with no boxes. Beside boxes, they are no objects."""
+    notes = [*notes, *counted([mark.image for mark in marks if not mark.label], "Regions with no label, left out")]
+    marks = [mark for mark in marks if mark.label]
     if any(mark.box for mark in marks):
         others = [mark.label for mark in marks if not mark.box]
         notes = [*notes, *counted(others, "Tags, points, lines and brush strokes, which have no box, left out")]

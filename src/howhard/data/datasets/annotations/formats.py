@@ -60,12 +60,14 @@ def _claimed(path: Evidence) -> Layout | None:
     if path.is_folder and (layout := root_layout(path.path)):
         return layout
     for own in FORMATS:
-        # Datasets side by side are not classes.
-        if own is class_folders.FORMAT and (layout := _nested(path.path)):
+        # A whole dataset a level down counts for more than a file or folders that may only lie beside it.
+        if own is coco.FORMAT and (layout := _nested(path.path)):
             return layout
         if parts := own.find(path):
             return Layout(own, parts)
-    return None
+    children = walking.folders_in(path.path)
+    is_wrapper = len(children) == 1 and not children[0].is_symlink() and not path.holds_images
+    return _claimed(Evidence(children[0])) if is_wrapper else None
 
 
 def _nested(folder: Path) -> Layout | None:
@@ -82,5 +84,4 @@ def _nested(folder: Path) -> Layout | None:
             raise HowhardError(
                 f"{folder} holds several datasets: {some_of(x.parts[0].path for x in layouts)}. Give one."
             )
-    is_wrapper = len(children) == 1 and not children[0].is_symlink() and not Evidence(folder).holds_images
-    return _claimed(Evidence(children[0])) if is_wrapper else None
+    return None

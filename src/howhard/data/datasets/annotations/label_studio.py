@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, unquote
 
 import msgspec
 import polars as pl
@@ -69,17 +69,16 @@ def _read(file: Evidence, request: Request) -> Draft:
     # A task that nobody has done is not a picture of nothing. If none is done, the file is only a list of images.
     written = [name for name in done if done[name]] or list(done)
     names, paths = _located(written, file.path, request.images)
-    rows, marks, nameless = [], [], []
+    rows = []
+    marks: list[Mark] = []
     for name, annotations in zip(names, (done[name] for name in written), strict=True):
         task, chosen = max(reversed(annotations), key=lambda pair: _rank(pair[1]), default=(_Task({}), _Annotation()))
         sized = next((result for result in chosen.result or () if result.original_width), _Result())
         rows.append((name, sized.original_width, sized.original_height, None if task.id is None else str(task.id)))
-        for mark in _marks(chosen.result or (), name, f"{file.path}, task {task.id}"):
-            (marks if mark.label else nameless).append(mark)
+        marks += _marks(chosen.result or (), name, f"{file.path}, task {task.id}")
     notes = counted(sorted(done.keys() - written), "Tasks with no annotation, left out")
     several = [name for name in done if len(done[name]) > 1]
     notes += counted(several, "Images annotated more than once, of which the ground truth or else the latest was read")
-    notes += counted([mark.image for mark in nameless], "Regions with no label, left out")
     images = pl.DataFrame(rows, _COLUMNS, orient="row").with_columns(path=pl.Series(paths, dtype=pl.String))
     return drawn(images, marks, notes, in_pixels=False)
 
@@ -119,10 +118,10 @@ def _name_in(address: str) -> str:
     """The file's path in an upload's, a local storage's or a bucket's address, without host or signature."""
     if "://" not in address and not address.startswith("/data/"):
         return address
-    parts = urlsplit("//host/" + address.split("://", 1)[-1].partition("/")[2] if "://" in address else address)
-    if local := parse_qs(parts.query.replace("+", "%2B")).get("d"):
+    path, _, query = (address.split("://", 1)[1].partition("/")[2] if "://" in address else address).partition("?")
+    if local := parse_qs(query.replace("+", "%2B")).get("d"):
         return local[0]
-    path = unquote(parts.path).lstrip("/")
+    path = unquote(path).lstrip("/")
     return locating.base_name(path) if path.startswith("data/upload/") else path
 
 
@@ -148,7 +147,7 @@ def _marks(results: Sequence[_Result], image: str, where: str) -> Iterator[Mark]
             labels = [label for key, listed in value.items() if key.endswith("labels") for label in listed]
             labels = labels or [*value.get("choices", ()), *(path[-1] for path in value.get("taxonomy", ()))]
         except (ValueError, TypeError, LookupError, ArithmeticError) as error:
-            raise HowhardError(f"{where}: region {own[0].id} is not as Label Studio writes one.") from error
+            raise HowhardError(f"{where}: a region lacks a number, or its labels are no list.") from error
         # One region is one object, whatever else is said of it.
         yield from (Mark(image, str(label), box, where) for label in ((labels or [""])[:1] if box else labels))
 
@@ -156,8 +155,11 @@ def _marks(results: Sequence[_Result], image: str, where: str) -> Iterator[Mark]
 def _box(value: dict[str, Any], width: float, height: float) -> Box | None:
     """In fractions. Shapes turn in pixels, where a circle is round, and a rectangle turns about its first corner."""
     across, down, degrees = width / 100, height / 100, float(value.get("rotation") or 0)
+    value = value | {
+        key: float(value[key]) for key in ("x", "y", "width", "height", "radiusX", "radiusY") if key in value
+    }
     if "points" in value:
-        box = around((x * across, y * down) for x, y in value["points"])
+        box = around((float(x) * across, float(y) * down) for x, y in value["points"])
     elif "radiusX" in value:
         x, y = value["x"] * across, value["y"] * down
         box = around_ellipse(x, y, value["radiusX"] * across, value["radiusY"] * down, degrees)

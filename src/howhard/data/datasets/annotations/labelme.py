@@ -97,7 +97,7 @@ def _marks(content: _File, image: str, file: str) -> Iterator[Mark]:
         key = number if shape.group_id is None or box is None else (shape.label, shape.group_id)
         if box and key in groups and (other := groups[key].box):
             box = around([box[:2], box[2:], other[:2], other[2:]])
-        groups[key] = Mark(image, str(shape.label), box, where, difficult=shape.difficult)
+        groups[key] = Mark(image, str(shape.label).strip(), box, where, difficult=shape.difficult)
     yield from groups.values()
     yield from (Mark(image, flag, None, file) for flag, is_set in (content.flags or {}).items() if is_set is True)
 

@@ -36,6 +36,7 @@ _LOOKS: tuple[tuple[Callable[[Evidence], bool], str, str], ...] = (
     (_says(r'"(Labeled Data|data_row)"'), "a Labelbox export", _CONVERT),
     (_says(r'"(visitedFrames|sourceConnection)"|"asset"\s*:'), "a VoTT project", "Export it as Pascal VOC or CSV."),
     (_says(r'"box2d"'), "BDD100K or Scalabel JSON", _CONVERT),
+    (_says(r"\APixel Value, ?Class"), "the classes of Roboflow's segmentation masks", _EXPORT),
     (_has("categories", "items"), "Datumaro JSON", _EXPORT),
     (_has("imgHeight", "objects"), "Cityscapes polygons", _CONVERT),
     (

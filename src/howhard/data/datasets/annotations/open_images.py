@@ -1,6 +1,7 @@
 """Open Images: a table of boxes, or of labels that people confirmed or denied, with classes known by machine ids."""
 
 import csv
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -9,16 +10,17 @@ from howhard.core.text import read_text
 from howhard.data import walking
 from howhard.data.datasets import assembly, boxes, locating
 from howhard.data.datasets.annotations import tabular
-from howhard.data.datasets.annotations.draft import Draft, Request, file_format, image_folders
+from howhard.data.datasets.annotations.draft import Draft, Parts, Request, file_format, image_folders
 from howhard.data.datasets.dataset import PAIR_SCHEMA
 from howhard.data.datasets.evidence import Evidence
 from howhard.data.datasets.orientation import Habit
+from howhard.data.tables.cells import column_key
 
 _FLAGS = {"truncated": "IsTruncated", "occluded": "IsOccluded", "crowd": "IsGroupOf"}
 
 
 def _claims(file: Evidence) -> bool:
-    is_by_id = file.table is not None and file.table.headers["image"] == "ImageID"
+    is_by_id = file.table is not None and column_key(file.table.headers["image"]) == "imageid"
     return is_by_id and bool(file.column("LabelName") and file.column("Source", "Confidence", "IsGroupOf"))
 
 
@@ -63,4 +65,10 @@ def class_descriptions(file: Path) -> dict[str, str]:
     return {row[0]: row[1] for own in lists for row in csv.reader(read_text(own).splitlines()) if len(row) > 1}
 
 
-FORMAT = file_format("open-images", "Open Images CSV", _claims, _read)
+def _find(path: Evidence) -> Parts:
+    """A folder has several kinds of table for the same images. Those of boxes say most."""
+    files = path.claimed(_claims)
+    return [file for file in files if boxes.box_columns(file)] or files
+
+
+FORMAT = replace(file_format("open-images", "Open Images CSV", _claims, _read), find=_find)

@@ -10,10 +10,11 @@ from howhard.data.tables.cells import Table, column_key
 from howhard.data.tables.join import one_name_each
 
 LABEL_NAMES = ("label", "class", "class_name", "category", "labels", "target", "label_name", "category_name", "choice")
-OBJECT_LABEL_NAMES = ("class_name", "label_name", "category_name", "name", *LABEL_NAMES)
-OBJECT_LABEL_NAMES += ("class_id", "category_id", "label_id", "cls", "class_label", "tag", "object")
+_OBJECT_LABEL_NAMES = ("class_name", "label_name", "category_name", "name", *LABEL_NAMES)
+_OBJECT_LABEL_NAMES += ("class_id", "category_id", "label_id", "cls", "class_label", "tag", "object")
 SPLIT_NAMES = ("split", "subset")
 
+_KIND_OF_OBJECT = re.compile(r"type|class|label|categor|species|kind|(?<!file)(?<!image)name$")
 _PART_OF_A_BOX = re.compile(r"bbox|^box|boxes|^[xy](\d|min|max|cent)|polygon|coord|regionshape|predictionstring")
 
 
@@ -43,6 +44,12 @@ def image_rows(file: Evidence, table: Table, *columns: pl.Series) -> pl.DataFram
     split = file.column(*SPLIT_NAMES)
     splits = [table.frame[split].cast(pl.String).alias("split")] if split else []
     return pl.DataFrame([image_names(table), *splits, *columns])
+
+
+def object_label_column(file: Evidence, *first: str) -> str | None:
+    """Of a table of boxes. Failing the usual names, the only one such as `cell_type` or `species`."""
+    others = [name for name in table_of(file).frame.columns if _KIND_OF_OBJECT.search(column_key(name))]
+    return file.column(*first, *_OBJECT_LABEL_NAMES) or (others[0] if len(others) == 1 else None)
 
 
 def hints_at_boxes(file: Evidence) -> bool:

@@ -8,10 +8,10 @@ import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
 from howhard.core.files import StrPath
-from howhard.core.outputs import Kind, writing
+from howhard.core.outputs import Kind, starts_with, writing
 from howhard.data.datasets.dataset import Dataset
 
-COCO_FILE = Kind("a COCO file of boxes")
+COCO_FILE = Kind("a COCO file of boxes", starts_with(b'{"info":{"description":"Written by howhard"}', within=50))
 
 _OPTIONAL_FIELDS = ("score", "truncated", "occluded", "difficult")
 

@@ -46,7 +46,11 @@ def write_new(target: Path, content: bytes) -> None:
 
 
 def write_lines(target: Path, lines: list[str]) -> None:
-    write_new(target, "".join(f"{line}\n" for line in lines).encode())
+    if broken := next((line for line in lines if line.splitlines() != [line]), None):
+        raise HowhardError(
+            f"{target.name} has a name on each line, and {broken!r} holds a line break. Rename the file."
+        )
+    write_new(target, "".join(f"{file_path(line)}\n" for line in lines).encode(errors="surrogateescape"))
 
 
 def _vacant(target: Path) -> Path:

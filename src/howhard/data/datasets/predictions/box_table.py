@@ -16,7 +16,7 @@ from howhard.data.datasets.predictions.output import Format, Output, layouts_of
 def _read(file: Evidence, truth: Dataset) -> Output:
     table, columns = tabular.table_of(file), boxes.box_columns(file)
     assert columns is not None
-    if label := file.column(*PREDICTED_NAMES, *tabular.OBJECT_LABEL_NAMES):
+    if label := tabular.object_label_column(file, *PREDICTED_NAMES):
         labels = tabular.labels_in(table, label)
     elif len(truth.classes) == 1:
         labels = pl.repeat(truth.classes[0], len(table), eager=True).alias("label")

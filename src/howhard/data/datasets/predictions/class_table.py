@@ -5,6 +5,7 @@ import polars as pl
 from howhard.data.datasets.annotations import tabular
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.datasets.evidence import Evidence
+from howhard.data.datasets.predictions.label_table import PREDICTED_NAMES
 from howhard.data.datasets.predictions.output import Format, Output
 from howhard.data.tables.spelling import spelling_key
 
@@ -17,7 +18,8 @@ def _class_columns(file: Evidence, truth: Dataset) -> list[str]:
 
 
 def _claims(file: Evidence, truth: Dataset) -> bool:
-    return len(_class_columns(file, truth)) > 1 and not tabular.hints_at_boxes(file)
+    """A `label` beside them is the true one, but a `prediction` is the model's own choice."""
+    return len(_class_columns(file, truth)) > 1 and not (tabular.hints_at_boxes(file) or file.column(*PREDICTED_NAMES))
 
 
 def _read(file: Evidence, truth: Dataset) -> Output:

@@ -36,7 +36,12 @@ class Reading:
         rows = on_images(rows, self.pairing).with_columns(*sides, confidence=self.layout.confidence)
         sizes = truth.images.select("image", "width", "height", "orientation")
         rows = rows.join(sizes, on="image", maintain_order="left")
-        return upright_fractions(rows, in_pixels=self.layout.in_pixels, is_stored=pl.lit(self.is_stored))
+        if square := self.layout.square:
+            longest = pl.max_horizontal("width", "height")
+            for side, ends in (("width", ("left", "right")), ("height", ("top", "bottom"))):
+                filled = pl.col(side) / longest if self.layout.is_padded else 1
+                rows = rows.with_columns((pl.col(ends) / square - 0.5) / filled + 0.5)
+        return upright_fractions(rows, in_pixels=self.layout.in_pixels and not square, is_stored=pl.lit(self.is_stored))
 
 
 def on_images(rows: pl.DataFrame, pairing: Pairing) -> pl.DataFrame:
@@ -103,7 +108,8 @@ def checked_reading(output: Output, pairings: list[Pairing], truth: Dataset, sou
     if (fits >= _FITS).mean() >= 0.9:
         return _with_rotation(ours, output.rows, truth, source)
     layouts = [own for own in dict.fromkeys(output.layouts) if trial.rows[own.confidence].is_between(0, 1).all()]
-    rivals = [(Reading(*own), trial.fits(Reading(*own))) for own in product(pairings, layouts)]
+    readings = (Reading(*own) for own in product(pairings, layouts) if own[0] is pairings[0] or not own[1].square)
+    rivals = [(reading, trial.fits(reading)) for reading in readings]
     rival, theirs = max(rivals, key=lambda own: np.nansum(own[1] * (own[1] >= _FITS)).round(6), default=(ours, fits))
     wins, losses, share, tried = _wins(theirs, fits), _wins(fits, theirs), _share(theirs), np.isfinite(theirs).sum()
     if wins < max(2, 3 * losses, 0.2 * tried) or share < (0.4 if wins >= 5 else 0.75):

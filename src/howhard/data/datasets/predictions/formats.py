@@ -30,8 +30,8 @@ FORMATS = (
     yolo_text.FORMAT,
     named_text.FORMAT,
     box_table.FORMAT,
-    label_table.FORMAT,
     class_table.FORMAT,
+    label_table.FORMAT,
 )
 
 _AS_TABLE = "Save a table with the columns image, label, confidence and, for boxes, xmin, ymin, xmax and ymax."

@@ -1,5 +1,6 @@
 """A model's output as it was written, with the ways in which it could be read. A format lists its own way first."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from howhard.data.datasets.assembly import Place
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.datasets.evidence import Evidence
 
+# Networks' usual inputs. Some programs give per cent, and language models give thousandths.
+_SQUARES = (100, 224, 256, 300, 320, 416, 512, 640, 1000, 1024, 1280)
+
 
 class Layout(NamedTuple):
     """Which numbers of a row are the box, and which the confidence."""
@@ -20,8 +24,14 @@ class Layout(NamedTuple):
     columns: tuple[str, ...] = boxes.NUMBERS
     confidence: str = "confidence"
     shape: str = "{}"
+    square: int | None = None
+    """The side of the network's input, if the pixels are those and not the image's."""
+    is_padded: bool = False
+    """Whether the image kept its shape in the middle of that square, and was not stretched over it."""
 
     def __str__(self) -> str:
+        if self.square:
+            return f"({self.order}) on a {'padded' if self.is_padded else 'stretched'} square of {self.square}"
         return f"({self.shape.format(self.order)}) in {'pixels' if self.in_pixels else 'fractions'}"
 
 
@@ -67,9 +77,12 @@ class Format(NamedTuple):
 
 
 def layouts_of(rows: pl.DataFrame, *likeliest: str) -> list[Layout]:
-    """Every order of the four numbers."""
+    """Every order of the four numbers, and the likeliest on the squares that they could fill."""
     in_pixels = boxes.are_pixels(rows)
-    return [Layout(order, in_pixels) for order in dict.fromkeys((*likeliest, *boxes.ORDERS))]
+    layouts = [Layout(order, in_pixels) for order in dict.fromkeys((*likeliest, *boxes.ORDERS))]
+    reach = rows.select(pl.max_horizontal(boxes.NUMBERS).quantile(0.95)).item() if in_pixels else math.inf
+    sides = [side for side in _SQUARES if side >= 0.98 * reach][:4]
+    return layouts + [layouts[0]._replace(square=side, is_padded=padded) for side in sides for padded in (False, True)]
 
 
 def confidence_first(rows: pl.DataFrame) -> list[Layout]:

@@ -57,6 +57,8 @@ def _output_of(found: Dataset) -> Output:
 
 
 def _aligned(output: Output, truth: Dataset, source: Path) -> Dataset:
+    if output.layouts and truth.detects and not truth.has_boxes:
+        raise HowhardError(f"{source} has boxes, but none of {truth.source} could be placed. {' '.join(truth.notes)}")
     output = replace(output, rows=output.rows.with_row_index("row"))
     ways = list(output.pairings) or [pairings.by_name(output.keys, truth)]
     if output.layouts:
@@ -68,6 +70,8 @@ def _aligned(output: Output, truth: Dataset, source: Path) -> Dataset:
     _check_confidences(objects, output)
     if output.layouts:
         _check_boxes(objects, output, source)
+        if objects.height and objects["left"].is_null().all():
+            notes.append(f"The boxes in {source} were not used: they are in pixels, and no image's size is known.")
     labels, numbering = checked_classes(objects, output, truth, source)
     unknown = sorted(set(labels.values()) - set(truth.classes))
     notes += [*numbering, *assembly.counted(unknown, f"Classes in {source} that the dataset lacks")]

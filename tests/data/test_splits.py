@@ -1,6 +1,6 @@
 import pytest
 
-from howhard.data.datasets.splits import same_subset, split_of
+from howhard.data.splits import same_subset, split_of
 
 
 @pytest.mark.parametrize(
