@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 import pickle
 import struct
 import subprocess
@@ -162,6 +163,12 @@ def test_a_huge_extended_header_is_refused_unread():
     header.type, header.size = tarfile.XHDTYPE, 1 << 32
     Path("a.tgz").write_bytes(gzip.compress(header.tobuf(tarfile.USTAR_FORMAT)))
     assert "impossible size" in next(find_images("a.tgz")).reason
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="There are no named pipes here")
+def test_a_pipe_that_a_table_names_is_not_opened():
+    os.mkfifo("a.tar")
+    assert outcome(ref_from_id("a.tar")) == outcome(ref_from_id("a.tar::x.jpg")) == "unreadable"
 
 
 def test_links_in_a_tar_are_not_followed(pack):

@@ -82,9 +82,10 @@ def _refer(image: str, picture: dict[str, Any], file: StoredFile, cell: tuple[st
     path = picture["path"] or ""
     # Two slashes would name a host, on Windows too.
     if isinstance(file, FileRef) and is_image_name(path) and not re.search(r"^[/\\]{2}|://", path):
-        beside = Path(file.path).parent / path
-        return FileRef(image, str(beside) if os.path.lexists(beside) else path)
-    return FailedRef(image, "missing", "The row holds no image's bytes.")
+        places = (str(Path(file.path).parent / path), path)
+        if found := next(filter(os.path.isfile, places), None):
+            return FileRef(image, found)
+    return FailedRef(image, "missing", "The row holds no image's bytes, and no path of a file on this machine.")
 
 
 def _pictures(cell: Any) -> list[dict[str, Any]]:
