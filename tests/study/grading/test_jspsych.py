@@ -48,6 +48,7 @@ def test_what_jspsych_saves(tmp_path, version):
     times = []
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(0)
         for person, formats in enumerate([["csv"], ["json"], ["csv", "json"]]):
             page.goto((tmp_path / "index.html").as_uri())
             while not page.evaluate("window.finished"):
@@ -60,6 +61,7 @@ def test_what_jspsych_saves(tmp_path, version):
             rows = page.evaluate("jsPsych.data.get().values()")
             times += [row["rt"] / 1000 for row in rows if row.get("correct") and "phase" not in row]
 
+    # No person answers this fast, so the unit would be in doubt.
     result = howhard.study.score(tmp_path / "data", time_unit="ms")
     assert sorted(result.times) == pytest.approx(sorted(times))
     assert (result.trials, result.people, result.accuracy) == (12, 3, 1)

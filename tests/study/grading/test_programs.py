@@ -90,6 +90,7 @@ LOGS = {
         )
         + "z.jpg,0,,,0,3.1,1\n,,,9.2,,,2\n"
     },
+    "PsychoPy: headers in capitals": {"log.csv": table(PSYCHOPY.upper(), "{image},1,{s},{who}")},
     "PsychoPy: a blank participant": {"11_task.csv": psychopy(1, 11), "_task.csv": psychopy(2, "")},
     "PsychoPy: one default id for everyone": {"a.csv": psychopy(1, "00000"), "b.csv": psychopy(2, "00000")},
     "PsychoPy: two keys": {"log.csv": table(PSYCHOPY, '{image},1,"[{s}]",{who}').replace("1.085]", "1.085, 1.9]")},
@@ -114,6 +115,7 @@ LOGS = {
     "jsPsych: an id in one row": {
         f"{who}.json": json.dumps([{"trial_type": "survey-text", "subject": who}, *screens(who)]) for who in (1, 2)
     },
+    "jsPsych: half of an emoji": {f"{who}.json": json.dumps(screens(who, said="😀\ud83d")) for who in (1, 2)},
     "jsPsych: signed links": {
         f"{who}.json": json.dumps(screens(who, stimulus="{}?Signature=" + str(who))) for who in (1, 2)
     },

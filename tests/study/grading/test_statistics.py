@@ -85,3 +85,4 @@ def test_each_target_keeps_its_own_score(tmp_path, run):
 def test_small_studies_keep_careful_people_and_no_guessers():
     assert share_kept(0.97, 0.97, answers=36, checks=8, people=1000) > 0.96
     assert share_kept(0.5, 0.5, answers=20, checks=1, people=1000) < 0.005
+    assert share_kept(0.5, 0.5, answers=210, checks=10, people=1000) == 0

@@ -89,6 +89,7 @@ def reliability(weighed: Weighed) -> float:
 
 def _with_means(answers: pl.DataFrame, seed: int) -> pl.DataFrame:
     seen = answers.group_by("participant", "image").agg(pl.mean("z")).sort("image", "participant")
+    seen = seen.filter(pl.len().over("image") > 1)
     total, count = pl.col("z").sum().over("image"), pl.len().over("image")
     seen = seen.with_columns(everyone=total / count, others=(total - pl.col("z")) / (count - 1))
     # Rounding errors must not break ties.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from howhard.study.accuracy import ENOUGH_CHECKS
+from howhard.study.accuracy import ENOUGH_CHECKS, MIN_OVERALL
 from howhard.study.grading.cleaning import Removal
 from howhard.study.grading.remarks import counted
 from howhard.study.settings import Design
@@ -57,7 +57,8 @@ def _cleaning(result: "StudyScores") -> Iterator[str]:
     if result.has_checks and any(rule.rule == "inaccurate" for rule in rules):
         yield (
             "A person's accuracy was that of all their answers or, if it was higher, that of their check questions, "
-            f"provided that they had answered at least {ENOUGH_CHECKS}."
+            f"provided that they had answered at least {ENOUGH_CHECKS} and got {MIN_OVERALL:.0%} of all "
+            "questions right."
         )
     yield f"This left {counted(result.trials_kept, 'answer')} from {counted(result.people_kept, 'participant')}."
 

@@ -54,7 +54,7 @@ def remarks_on(read: Trials, cleaned: Cleaned, weighed: Weighed, cleaning: Clean
     if cleaning.method != "paper" and "present" in weighed.covariates and _questions_look_like_noise(weighed):
         yield Remark(
             "Few questions were answered twice, so differences between an image's questions count as noise. The "
-            "standard errors are upper bounds, and the reliability is a lower one."
+            "standard errors may be too large, and the reliability too low."
         )
     if read.design and read.design.min_accuracy != cleaning.min_accuracy:
         yield Remark(

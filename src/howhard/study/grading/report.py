@@ -63,9 +63,9 @@ def _figures(result: "StudyScores") -> Figures:
     others, half = result.agreement.leave_one_out, result.agreement.split_half
     return Figures(
         [
-            ("Images scored", f"{result.images_scored:,} of {result.images:,}"),
-            ("People kept", f"{result.people_kept:,} of {result.people:,}"),
-            ("Answers kept", f"{result.trials_kept:,} of {result.trials:,}"),
+            (f"Images scored, of {result.images:,}", f"{result.images_scored:,}"),
+            (f"People kept, of {result.people:,}", f"{result.people_kept:,}"),
+            (f"Answers kept, of {result.trials:,}", f"{result.trials_kept:,}"),
             None if result.accuracy is None else ("Of those, correct", f"{result.accuracy:.1%}"),
             ("τ, one against the others", f"{others.tau:.3f}") if others else None,
             ("Reliability", f"{half.reliability:.2f}") if half else None,
@@ -78,10 +78,10 @@ def _extremes(result: "StudyScores") -> Iterator[Section]:
     count = min(_EXTREMES, max(ranked.height // 2, 1))
     for title, rows in (("Hardest images", ranked.tail(count).reverse()), ("Easiest images", ranked.head(count))):
         shown = [
-            (image, f"{score:.2f}" + ("" if error is None else f" ± {error:.2f}"), counted(answers, "answer"))
+            (image, f"{score:.2f}" + ("" if error is None else f" ± {error:.2f}"), f"from {counted(answers, 'answer')}")
             for image, score, answers, error in rows.iter_rows()
         ]
-        yield Section(title, [_pictures_or_names(result, ("Image", "Score ± standard error", "From"), shown)])
+        yield Section(title, [_pictures_or_names(result, ("Image", "Score ± standard error", ""), shown)])
 
 
 def _pictures_or_names(result: "StudyScores", header: Sequence[str], rows: Sequence[tuple[str, str, str]]) -> Block:
@@ -137,7 +137,7 @@ def _removals(result: "StudyScores") -> Section:
             person.alias,
             f"{person.n_answers:,}",
             "n/a" if person.accuracy is None else f"{person.accuracy:.2%}",
-            "n/a" if person.mean_time is None else f"{person.mean_time:.2f} s",
+            "n/a" if person.mean_time is None else f"{person.mean_time:.2f}",
             rules[person.rule],
         )
         for person in result.excluded
@@ -147,7 +147,7 @@ def _removals(result: "StudyScores") -> Section:
         [
             Text("Each rule counts what it took from what the rules above it left.", detail=True),
             Table(("", "Trials", "People"), rows),
-            Section("Excluded people", [Table(("Participant", "Answers", "Accuracy", "Mean time", "Rule"), people)]),
+            Section("Excluded people", [Table(("Participant", "Answers", "Accuracy", "Mean seconds", "Rule"), people)]),
         ],
     )
 

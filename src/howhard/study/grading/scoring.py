@@ -68,18 +68,6 @@ class Sensitivity:
 class StudyScores(Outcome):
     """What `howhard.study.score` returns.
 
-    Args:
-        trials: Answers that went into the cleaning. The rows in `set_aside` are not among them.
-        accuracy: Of the answers that were kept.
-        has_checks: Whether there were check questions for the accuracy rule to use.
-        recognised: Which program wrote the logs, and which columns were read.
-        adjusted_for: The columns whose effect was taken out, `present` among them.
-        by_question: Whether an image's score weighs its questions equally, and not its answers.
-        cleaning: The settings that were used, with the source's own defaults filled in.
-        table: `image`, `score`, `n_answers` and `standard_error`.
-        targets: The same for each `image`, `target` and `present`.
-        times: Every answer's time in seconds, before cleaning.
-
     Example:
         >>> import polars as pl
         >>> trials = pl.DataFrame({"participant": "a", "image": ["x", "y", "z"], "rt_s": [1, 2, 3]})
@@ -90,34 +78,63 @@ class StudyScores(Outcome):
     """
 
     trials: int
+    """Answers that went into the cleaning. The rows in `set_aside` are not among them."""
     trials_kept: int
+    """Those that it left."""
     people: int
+    """Everyone who gave an answer."""
     people_kept: int
+    """Those who were not `excluded`."""
     images: int
+    """Rows of the table."""
     images_scored: int
+    """Those with an answer left."""
     accuracy: float | None
+    """Of the answers that were kept."""
     has_checks: bool
+    """Whether there were check questions for the accuracy rule to use."""
     recognised: tuple[Recognised, ...]
+    """Which program wrote the logs, and which columns were read."""
     skipped_files: tuple[SkippedFile, ...]
+    """Files that gave no trials, each with its reason."""
     where: dict[str, str]
+    """The conditions that selected rows."""
     set_aside: dict[str, int]
+    """Rows that are not answers, counted by why."""
     removed: tuple[Removal, ...]
+    """What each cleaning rule took."""
     excluded: tuple[Exclusion, ...]
+    """Each person who was left out, and by which rule."""
     adjusted_for: tuple[str, ...]
+    """The columns whose effect was taken out, `present` among them."""
     by_question: bool
+    """Whether an image's score weighs its questions equally, and not its answers."""
     agreement: Agreement
+    """How far people agree, and how reliable the scores are."""
     doubtful_questions: tuple[DoubtfulQuestion, ...]
+    """Those that most people got wrong, the worst first."""
     sensitivity: tuple[Sensitivity, ...]
+    """How far the order depends on each setting."""
     cleaning: Cleaning
+    """The settings that were used, with the source's own defaults filled in."""
     shift_used: float
+    """The shift, once raised to lift the lowest value to 1."""
     notes: tuple[str, ...]
+    """What to know about the trials. Unlike the report, these name people and files."""
     remarks: tuple[Remark, ...] = field(metadata=BULK, repr=False)
+    """Notes with their private part set apart, for the report."""
     table: ScoreTable = field(metadata=BULK, repr=False)
+    """`image`, `score`, `n_answers` and `standard_error`."""
     targets: pl.DataFrame = field(metadata=BULK, repr=False)
+    """The same for each `image`, `target` and `present`."""
     times: Floats = field(metadata=BULK, repr=False)
+    """Every answer's time in seconds, before cleaning."""
     design: Design | None = field(metadata=BULK, repr=False)
+    """A study folder's design."""
     pictures: dict[str, Path] = field(metadata=BULK, repr=False)
+    """The file that participants saw, for each image of a study folder."""
     image_folder: Path | None = field(metadata=BULK, repr=False)
+    """Where the report looks for a log's images."""
 
     @property
     def failed(self) -> int:

@@ -65,7 +65,9 @@ def averages(weighed: Weighed, keys: Sequence[str]) -> pl.DataFrame:
         share_of_variance=(1 / count).mean() / pl.len(),
     )
     squares, degrees = pl.col("squares"), pl.col("degrees")
-    borrowed = _BORROWED_DEGREES if weighed.by_question else (degrees == 0).cast(pl.Int8)
+    borrowed = (
+        _BORROWED_DEGREES if weighed.by_question or "present" in weighed.covariates else (degrees == 0).cast(pl.Int8)
+    )
     usual = pl.when(degrees.sum() > 0).then(squares.sum() / degrees.sum())
     score, error = (
         pl.col("mean"),

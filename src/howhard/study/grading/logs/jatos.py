@@ -10,6 +10,8 @@ from howhard.core.errors import HowhardError
 from howhard.study.grading.logs.sheet import MAX_SHARED_FIELDS, Record
 
 _BETWEEN = re.compile(r"[\s,]*")
+# JavaScript writes half of a character where a text was cut within an emoji.
+_WHOLE_OR_HALF = re.compile(r"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w")
 _OF_A_TRIAL = {"rt", "trial_type", "sender", "image", "lead_time", "annotations", "completions"}
 
 
@@ -25,6 +27,7 @@ def sitting_of(file: Path) -> Path:
 
 def runs(text: str, source: object) -> list[list[Record]]:
     """Each list of records is one run. Records that stand alone, one on each line, are one run together."""
+    text = _WHOLE_OR_HALF.sub(lambda found: found[1] or "\ufffd", text)
     return [run for run in _runs_among(list(_values(text, source)), depth=2) if run]
 
 

@@ -12,13 +12,15 @@ from howhard.study.grading.logs.sheet import Layout, NoTrialsError, Response, Sh
 NAME = "PsychoPy"
 
 # A keyboard or slider has `rt`, a mouse `time`, and a button `timesOn`.
-_TIME = r"(.+)\.(rt|time|timesOn)"
-_LOOP = r"(.+)\.thisN"
+_TIME = r"(?i)(.+)\.(rt|time|timesOn)"
+_LOOP = r"(.+)\.(?i:thisN)"
 _SUMMARY = r".+\.(rt|keys|corr|time)_(mean|raw)"
 
 
 def claims(sheet: Sheet) -> bool:
-    return bool(sheet.find("psychopyVersion") or sheet.matching(rf"{_LOOP}|{_SUMMARY}|.+\.(rt|corr|keys|leftButton)"))
+    return bool(
+        sheet.find("psychopyVersion") or sheet.matching(rf"{_LOOP}|{_SUMMARY}|.+\.(?i:rt|corr|keys|leftButton)")
+    )
 
 
 def layout(sheet: Sheet) -> Layout:
