@@ -13,11 +13,12 @@ from PIL import Image
 
 from howhard.cli.output import progress_bar
 from howhard.core.errors import ImageError
-from howhard.core.statistics import Indices
+from howhard.core.statistics import Floats, Indices
 from howhard.data.datasets.assembly import completed
 from howhard.data.datasets.dataset import CORNERS, OBJECT_SCHEMA, Dataset
 from howhard.data.images.decoder import Picture
 from howhard.data.sources.refs import FileRef
+from howhard.models.folder import load_model
 from howhard.networks.cache import cached_arrays
 from howhard.networks.extraction import extract_features
 from howhard.networks.naming import backbone_spec
@@ -97,6 +98,14 @@ def classifications(labelled: Dataset, backbone: ExtractorSpec, fitted: Indices,
     chances = model.predict_proba(features[1])
     answers = {"label": model.classes_[chances.argmax(1)].tolist(), "confidence": chances.max(1)}
     return _with(unknown, backbone.name, pl.DataFrame({"image": unknown.images["image"], **answers}))
+
+
+def fast_features(dataset: Dataset) -> Floats:
+    return extract_features(_refs(dataset), load_model("fast").extractors).matrix
+
+
+def fast_scores(dataset: Dataset) -> Floats:
+    return load_model("fast").scores_of(fast_features(dataset))
 
 
 def milliseconds(work: Callable[[Any], object], items: Sequence[Any]) -> float:

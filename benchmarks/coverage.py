@@ -125,7 +125,7 @@ def _detector(classes: int, recall: float, scenes: int) -> BoxMarks:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=(10, 30, 100))
-    parser.add_argument("--draws", type=int, default=500, help="For each size. Resampled figures get a fifth as many.")
+    parser.add_argument("--draws", type=int, default=400, help="For each size. Resampled figures get a fifth as many.")
     parser.add_argument("--widths", action="store_true", help="Give each interval's median width too.")
     arguments = parser.parse_args()
     print(f"| Figure | {' | '.join(f'{size} rows' for size in arguments.sizes)} |")

@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-import howhard
 from benchmarks.compared_models import detections
 from howhard.comparison.box_pairing import match_boxes
 from howhard.comparison.marks import BoxMarks
@@ -28,8 +27,8 @@ from howhard.reproduce.data import PaperData
 
 ERRORS = ("swapped", "dropped", "added", "shifted")
 _SHARE_PLANTED, _FITTED_IMAGES = 0.1, 1000
-_FLOORS = (0.0, 0.25)
-"""Some tools save every detection, and others only the fairly confident ones."""
+_SETTINGS = ((0.0, 0.5), (0.25, 0.5), (0.0, 0.9), (0.6, 0.9))
+"""Detections saved and detections counted, from these confidences. DETR at 0.9 stands in for a more modest model."""
 
 Ranking = Callable[[Dataset, Dataset], Floats]
 """Takes the labels and the detections, and gives each image a figure. The highest is reviewed first."""
@@ -137,15 +136,15 @@ def contest(truth: Dataset, found: Dataset, methods: Mapping[str, Ranking], seed
 
 
 def examples(truth: Dataset, scores: Floats, models: Sequence[Dataset], seeds: int) -> pl.DataFrame:
-    """The mistakes of each model alone and of all together, with `is_planted`."""
+    """The first model's mistakes, alone and beside the others, with `is_planted`."""
     tables = []
     for seed in range(seeds):
         labels, planted = plant(truth, ERRORS, seed)
-        marks = {str(each.source): _marks(labels, _pruned(each, _FLOORS[seed // 2 % 2])) for each in models}
-        for chosen in [*({name: own} for name, own in marks.items()), marks]:
-            rows = mistakes_with_signs(labels, scores, chosen, 0.5).join(
-                planted.cast({"at": pl.Int64}), on="at", how="left"
-            )
+        floor, confidence = _SETTINGS[seed // 2 % len(_SETTINGS)]
+        marks = {str(number): _marks(labels, _pruned(each, floor)) for number, each in enumerate(models)}
+        for chosen in ({"0": marks["0"]}, marks):
+            rows = mistakes_with_signs(labels, scores, chosen, confidence).filter(model="0")
+            rows = rows.join(planted.cast({"at": pl.Int64}), on="at", how="left")
             clean = truth.objects.select("label", *CORNERS, is_clean=True).unique()
             rows = rows.join(clean, on=["label", *CORNERS], how="left")
             # A mistake is the planted one if its label was changed, or its detection lies where the label was.
@@ -185,11 +184,11 @@ def main(words: Sequence[str] | None = None) -> None:
     data = PaperData(arguments.data)
     if arguments.fit:
         truth = data.dataset.take(rows := data.train[:_FITTED_IMAGES])
-        models = [detections(truth, side) for side in (224, 448)]
+        models = [detections(truth, side) for side in (448, 224)]
         print(fit(examples(truth, data.human[rows], models, 2 * arguments.seeds)))
         return
     truth = data.dataset.take(data.val)
-    scores = howhard.score(truth.images["path"].to_list()).scores
+    scores = data.human[data.val]
     methods: dict[str, Ranking] = {"The queue": partial(by_queue, scores=scores), "Confidence": by_confidence}
     methods |= {"ObjectLab": by_objectlab} if find_spec("cleanlab") else {}
     methods |= {"Without difficulty": partial(by_queue, scores=0 * scores)} if arguments.no_difficulty else {}

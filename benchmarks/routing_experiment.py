@@ -13,7 +13,15 @@ from pathlib import Path
 import numpy as np
 
 import howhard
-from benchmarks.compared_models import classifications, detect, detections, main_objects, milliseconds
+from benchmarks.compared_models import (
+    classifications,
+    detect,
+    detections,
+    fast_features,
+    fast_scores,
+    main_objects,
+    milliseconds,
+)
 from howhard.comparison.comparison import compare
 from howhard.comparison.routing.learning import fit_gains
 from howhard.comparison.routing.mixing import Mixer, RandomRoutings, threshold_for
@@ -21,16 +29,14 @@ from howhard.comparison.routing.report import option_table
 from howhard.comparison.slicing.report import bucket_table
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.images.decoder import decode
-from howhard.data.sources.refs import FileRef
 from howhard.document.blocks import Block, Table, Text
 from howhard.document.document import Document
-from howhard.networks.extraction import extract_features
 from howhard.networks.naming import backbone_spec
 from howhard.networks.spec import ExtractorSpec
 from howhard.reproduce.data import PaperData
 
 SIDES = (224, 448)
-_FITTED_IMAGES, _TIMED_IMAGES, _DRAWS = 1000, 30, 10
+_FITTED_IMAGES, _TIMED_IMAGES, _DRAWS = 1000, 30, 5
 
 
 def _backbones() -> list[ExtractorSpec]:
@@ -61,8 +67,7 @@ def measured_costs(truth: Dataset, name: str) -> list[float]:
 
 def learning_curve(truth: Dataset, mixer: Mixer, sizes: Sequence[int], random_share: float) -> Table:
     """Learn from a few images, and send half of all the others to the costly model."""
-    refs = [FileRef.at(path) for path in truth.images["path"]]
-    features, rows = extract_features(refs, howhard.load_model("fast").extractors).matrix, []
+    features, rows = fast_features(truth), []
     for size in (size for size in sizes if size < len(truth)):
         gains = []
         for draw in range(_DRAWS):
@@ -100,7 +105,7 @@ def main(words: Sequence[str] | None = None) -> None:
         learning_curve(truth, mixer, arguments.sizes, random_share),
     ]
     if arguments.slices:
-        scores = howhard.score(truth.images["path"].to_list())
+        scores = dict(zip(truth.images["image"], fast_scores(truth).tolist(), strict=True))
         results["slices"] = slices = howhard.slice_metrics(truth, scores, [cheap, costly])
         blocks.append(bucket_table(slices))
     print(Document(f"{cheap.source} and {costly.source}, on {len(truth):,} photographs", blocks).to_markdown())

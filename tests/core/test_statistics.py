@@ -40,7 +40,7 @@ def test_intervals_match_theory():
 
 def test_each_kind_of_interval_covers_on_ten_rows():
     for case in cases():
-        ((share, _),) = case.coverage([10], 20 if "mAP" in case.name else 100)
+        ((share, _),) = case.coverage([10], 20 if case.resampled else 100)
         assert share >= 0.85, case.name
 
 

@@ -28,21 +28,13 @@ METRICS = {"map": "mAP", "map50": "mAP at IoU 0.5", "accuracy": "accuracy"}
 
 @dataclass(frozen=True)
 class Input(Result):
-    """A file or folder that a comparison read.
-
-    Args:
-        role: `Dataset`, `Scores`, or whose predictions these are.
-        source: Its path.
-        recognised: The format that it was read as. Empty for scores.
-
-    Example:
-        >>> howhard.Input("Dataset", "instances_val.json", "COCO annotations").recognised
-        'COCO annotations'
-    """
+    """A file or folder that a comparison read."""
 
     role: str
+    """`Dataset`, `Scores`, or whose predictions these are."""
     source: str
     recognised: str = ""
+    """The format that it was read as. Empty for scores."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +109,7 @@ def described(inputs: tuple[Input, ...]) -> dict[str, str]:
 
 def _usual_metric(truth: Dataset, predictions: Mapping[str, Dataset]) -> str:
     """Accuracy only where one side has no boxes at all. With some, `_for_boxes` names the file that lacks them."""
-    gives_labels = all(own.objects.height and not own.has_boxes for own in predictions.values())
+    gives_labels = all(not (own.detects or own.has_boxes) for own in predictions.values())
     return "map" if truth.has_boxes and not gives_labels else "accuracy"
 
 

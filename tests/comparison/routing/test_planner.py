@@ -113,6 +113,12 @@ def test_a_cascade_pays_for_the_cheap_model_and_can_win(classifiers):
     assert (result.best, cascade.lead.verdict) == ("cascade", "worse")
 
 
+def test_chance_gets_the_whole_budget_where_tied_scores_leave_some_unspent(classifiers):
+    result = route(classifiers, {f"{n}.jpg": float(n >= 95) for n in range(100)})
+    assert (result.chosen.costly_share, result.options["random"].costly_share, result.best) == (0.05, 0.5, "random")
+    assert result.gain.value == pytest.approx(result.chosen.value - result.chosen.random_value)
+
+
 def test_an_images_gain_follows_what_it_adds_to_the_map(detectors):
     models = {name: detectors / f"{name}.json" for name in ("small", "large")}
     mixer = Mixer.of(*compare(howhard.read_dataset(detectors / "truth.json"), None, models, None).marks.values())

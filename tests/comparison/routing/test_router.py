@@ -2,6 +2,7 @@ import math
 import pickle
 
 import pytest
+from PIL import Image, ImageSequence
 
 import howhard
 from howhard.core.errors import UsageError
@@ -33,6 +34,15 @@ def test_a_used_router_pickles(photos):
     used = howhard.Router(sorted(howhard.score(images).scores)[2], cheap=str, costly=repr)
     answers = used.map(images)
     assert pickle.loads(pickle.dumps(used)).map(images) == answers
+
+
+def test_each_frame_of_an_iterator_is_routed_and_answered_as_itself(photos, tmp_path):
+    frames = [Image.open(path).convert("RGB").resize((128, 128)) for path in sorted(photos.iterdir())]
+    frames[0].save(tmp_path / "frames.tif", save_all=True, append_images=frames[1:])
+    threshold = sorted(howhard.score(frames).scores)[2]
+    routed = howhard.Router(threshold, cheap=lambda image: image.tobytes(), costly=lambda image: image.tobytes()[:9])
+    with Image.open(tmp_path / "frames.tif") as stack:
+        assert routed.map(ImageSequence.Iterator(stack)) == routed.map(frames)
 
 
 def test_a_folder_is_refused(photos):

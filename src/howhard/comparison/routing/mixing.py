@@ -26,9 +26,11 @@ class Point(Result):
     threshold: float
     """Images that score above this go to the costly model. Infinite (null in JSON) if none or all do."""
     costly_share: float
+    """The share of images that go to the costly model."""
     cost: float
     """The mean for an image, scorer included."""
     value: float
+    """The metric."""
     random_value: float
     """Random routing at the same cost. It needs no scorer, so it affords the costly model more often."""
 

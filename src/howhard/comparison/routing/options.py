@@ -24,10 +24,12 @@ class Option(Result):
     threshold: float | None
     """Images whose score (for the cascade, uncertainty) is above this go to the costly model. None for chance."""
     costly_share: float
+    """The share of images that go to the costly model."""
     cost: float
     """The mean for an image, with all that the choice itself costs."""
     within_budget: bool
     value: float
+    """The metric."""
     lead: Estimate | None
     """The router's figure less this one, paired on the same images. None for the router itself."""
 
@@ -56,7 +58,9 @@ def plans(
 
     assert comparison.scores is not None
     scored = {DIFFICULTY: above(comparison.scores, costs.scored), router: above(scores, costs.scored)}
-    share = costs.unscored.share_for(scored[router].cost)
+    share, affordable = (costs.unscored.share_for(spend) for spend in (scored[router].cost, budget))
+    if affordable - share > 1.5 / len(scores):  # Equal scores can keep the router well under the budget.
+        share = affordable
     everything = np.ones(len(comparison.scores), bool)
     found = {
         CHEAP: Plan(~everything, costs.cheap, math.inf),

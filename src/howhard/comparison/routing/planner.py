@@ -105,8 +105,10 @@ def route(
     chosen = point(costs.scored.share_for(budget))
     plans = ways.plans(comparison, method, values, mixer, random, costs, budget)
     options = ways.measure(plans, method, mixer, budget, seed, progress)
-    gain, best = options[ways.RANDOM].lead, ways.best_of(options, plans, mixer, seed)
-    assert gain is not None
+    gain, rivals = options[ways.RANDOM].lead, random.at(costs.unscored.share_for(chosen.cost))
+    if gain is None or not np.array_equal(rivals, plans[ways.RANDOM].choices):
+        gain = mixer.lead(plans[method].choices, rivals, seed)
+    best = ways.best_of(options, plans, mixer, seed)
     threshold = options[best].threshold if best in ways.ALONE else chosen.threshold
     assert threshold is not None
     if learned and learn is not None:

@@ -26,11 +26,17 @@ class Routing(Outcome):
     """A router beside every other use of its budget. `route` has an example."""
 
     metric: str
+    """`map`, `map50` or `accuracy`."""
     n: int
+    """The images that were measured."""
     costs: Costs
+    """As given."""
     cheap: Estimate
+    """The cheap model alone."""
     costly: Estimate
+    """The costly model alone."""
     budget: float
+    """The mean cost allowed for an image."""
     method: str
     """What the router goes by: `difficulty`, or a `learned` gain, whose figures are all out of fold."""
     best: str
@@ -46,6 +52,7 @@ class Routing(Outcome):
     options: Mapping[str, Option]
     """`cheap`, `costly`, `random`, `cascade` (given confidences), `difficulty`, `learned` (if so) and `oracle`."""
     curve: tuple[Point, ...]
+    """The router at each twentieth of the images."""
     random_curve: tuple[tuple[float, float], ...]
     """Cost and value, from all cheap to all costly."""
     random_draws: int
@@ -55,8 +62,11 @@ class Routing(Outcome):
     failed_images: int
     """Images that could not be read, and so were not learned from."""
     join: Join | None
+    """How the scores were matched to the images. None if none were given."""
     inputs: tuple[Input, ...]
+    """What was read, and as which format."""
     notes: tuple[str, ...]
+    """What was left out, corrected or assumed."""
     table: pl.DataFrame = field(metadata=BULK, repr=False, compare=False)
     """Each image's `score`, and its `route` under `threshold`: `cheap` or `costly`."""
 

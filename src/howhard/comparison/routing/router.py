@@ -1,12 +1,13 @@
 """Apply a threshold that `route` chose."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sized
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 from howhard.core.errors import UsageError
 from howhard.models.folder import ModelChoice, load_model
-from howhard.scoring.api import score
+from howhard.scoring.api import iter_scores
 
 Answer = TypeVar("Answer")
 
@@ -43,17 +44,20 @@ class Router(Generic[Answer]):
         return self.map([image])[0]
 
     def map(self, images: Iterable[Any]) -> list[Answer]:
-        """Each image's answer, in order. The images are scored together, on all cores."""
-        images = list(images)
-        pairs = zip(images, self.are_hard(images), strict=True)
-        return [(self.costly if is_hard else self.cheap)(image) for image, is_hard in pairs]
+        """Each image's answer, in order. A list's images are scored together, on all cores."""
+        return [(self.costly if is_hard else self.cheap)(image) for image, is_hard in self._decided(images)]
 
     def are_hard(self, images: Iterable[Any]) -> list[bool]:
         """Whether each image would go to the costly model, for callers that batch their own models."""
-        images = list(images)
-        if math.isinf(self.threshold) or not images:
-            return [self.threshold < 0] * len(images)
-        scores = score(images, model=self._model).scores
-        if len(scores) != len(images):
-            raise UsageError("A router takes single images, not folders or archives.")
-        return [not value <= self.threshold for value in scores.tolist()]
+        return [is_hard for _, is_hard in self._decided(images)]
+
+    def _decided(self, images: Iterable[Any]) -> Iterator[tuple[Any, bool]]:
+        # An iterator may reuse or close an image once the next is taken, so its images are dealt with one by one.
+        for batch in [list(images)] if isinstance(images, Sized) else ([image] for image in images):
+            if math.isinf(self.threshold) or not batch:
+                yield from ((image, self.threshold < 0) for image in batch)
+                continue
+            scores = [row.score for row in islice(iter_scores(batch, model=self._model), len(batch) + 1)]
+            if len(scores) != len(batch):
+                raise UsageError("A router takes single images, not folders or archives.")
+            yield from zip(batch, (score is None or score > self.threshold for score in scores), strict=True)

@@ -16,7 +16,7 @@ SCHEMA = pl.Schema(
 )
 """`object` numbers the label in question, the same for all models. The evidence is all from 0 to 1:
 
-- `rank`: the share of the model's answers that are less confident. Unlike a confidence, it suits any model.
+- `rank`: the share of the model's hits (for a classifier, answers) that are less confident. It suits any model.
 - `overlap`: the detection's IoU with its label, or for a false alarm with the nearest label of its class.
 - `nested`: likewise, the share of the smaller box that the other covers.
 - `backing`: the best IoU times confidence of any other detection that agrees with the label.
@@ -32,7 +32,7 @@ _TOUCHING = 1e-4
 def find_mistakes(marks: Marks, truth: Dataset, confidence: float) -> pl.DataFrame:
     """A detection below `confidence` neither finds an object nor raises a false alarm."""
     if isinstance(marks, LabelMarks):
-        rows = marks.answers.with_row_index("at").with_columns(rank=_rank()).filter(~pl.col("is_right"))
+        rows = marks.answers.with_row_index("at").with_columns(rank=_rank(pl.lit(True))).filter(~pl.col("is_right"))
         return _completed(rows.with_columns(kind=pl.lit(WRONG_CLASS), label="true", object="at"))
     assert isinstance(marks, BoxMarks)
     names = pl.Series(truth.classes, dtype=pl.String)
@@ -43,7 +43,8 @@ def find_mistakes(marks: Marks, truth: Dataset, confidence: float) -> pl.DataFra
 def _box_mistakes(matches: Matches, labels: pl.DataFrame, detections: pl.DataFrame, confidence: float) -> pl.DataFrame:
     pairs = _pairs(detections, labels)
     given = detections.with_columns(hit=matches.hit[0], ignored=matches.ignored[0])
-    given = given.filter(~pl.col("ignored"), pl.col("confidence") >= confidence).with_columns(rank=_rank())
+    given = given.filter(~pl.col("ignored"), pl.col("confidence") >= confidence)
+    given = given.with_columns(rank=_rank(pl.col("hit")))
     unfound = labels.join(given, left_on="finder", right_on="id", how="anti")
     unmatched = given.filter(~pl.col("hit"))
 
@@ -112,8 +113,12 @@ def _among(column: str, values: pl.Series) -> pl.Expr:
     return pl.col(column).is_in(values.implode())
 
 
-def _rank() -> pl.Expr:
-    return (pl.col("confidence").rank() - 0.5) / pl.col("confidence").count()
+def _rank(among: pl.Expr) -> pl.Expr:
+    """Equal confidences count half."""
+    confidence = pl.col("confidence")
+    others = confidence.filter(among & confidence.is_not_null()).sort()
+    below = others.search_sorted(confidence, "left") + others.search_sorted(confidence, "right")
+    return pl.when(confidence.is_not_null()).then((below + 1) / (2 * others.len() + 2))
 
 
 def _completed(rows: pl.DataFrame) -> pl.DataFrame:

@@ -46,7 +46,9 @@ class ModelSlices(Result):
 
     name: str
     overall: Estimate
+    """The metric on all the images."""
     buckets: tuple[Estimate, ...]
+    """The metric in each bucket, easiest first."""
     drop: Estimate
     """The easiest bucket's figure less the hardest's."""
     lead: Estimate | None
@@ -56,6 +58,7 @@ class ModelSlices(Result):
     mistakes: Mapping[str, int]
     """How many there are of each kind, in all the images."""
     classes: tuple[Part, ...]
+    """Each class that the truth holds."""
     sizes: tuple[Part, ...]
     """Those of `small`, `medium` and `large` that the truth holds. Empty for an accuracy."""
 
@@ -73,8 +76,11 @@ class Mistake(Result):
     predicted: str | None
     """The model's class. None for a missed object."""
     confidence: float | None
+    """The model's, if it gave one."""
     iou: float | None
+    """Between the label and the detection, if there are both."""
     difficulty: float
+    """The image's score."""
     suspicion: float
     """From 0 to 1: the higher, the likelier that the label is wrong. It is an order, and not a probability."""
 
@@ -102,18 +108,25 @@ class Slices(Outcome):
     """Each model's metric by difficulty, class and size, and its mistakes. `slice_metrics` has an example."""
 
     metric: str
+    """`map`, `map50` or `accuracy`."""
     n: int
+    """The images that were measured."""
     buckets: tuple[Bucket, ...]
     """Easiest first."""
     models: tuple[ModelSlices, ...]
+    """In the order given."""
     confidence: float
+    """Detections below this count for none of the mistakes."""
     suspects: tuple[Mistake, ...]
     """The first 20 rows of `mistakes`."""
     easy_failures: tuple[Failure, ...]
     """The first 20 rows of `failures`."""
     join: Join | None
+    """How the scores were matched to the images."""
     inputs: tuple[Input, ...]
+    """What was read, and as which format."""
     notes: tuple[str, ...]
+    """What was left out, corrected or assumed."""
     mistakes: pl.DataFrame = field(metadata=BULK, repr=False, compare=False)
     """Every mistake of every model, the likeliest wrong label first: the fields of `Mistake`, and two boxes as
     fractions of the image. `left` to `bottom` are the label's, or for a false alarm the detection's."""

@@ -12,19 +12,22 @@ from howhard.core.statistics import Floats
 from howhard.data.datasets.dataset import Dataset
 
 SIGNS = (
-    *("constant", "rank", "overlap", "nested", "backing", "crossing", "size"),
-    *("habit", "clutter", "difficulty", "shared", "unshared"),
+    *("constant", "certainty", "doubt", "overlap", "nested", "backing", "crossing"),
+    *("size", "edge", "habit", "clutter", "difficulty", "shared", "unshared"),
 )
 WEIGHTS = {
-    "missed": (-0.6, 0.0, 0.0, 0.0, -6.8, 1.2, 2.1, 0.0, 0.3, -2.3, 0.3, -4.3),
-    "false alarm": (-5.1, 4.2, 0.0, -1.1, 0.0, -0.2, 2.2, -1.1, -0.2, -0.4, 0.3, -0.3),
-    "wrong class": (-6.0, 4.0, 3.8, 0.0, -8.4, 2.2, 0.1, 0.1, 0.5, -2.2, 0.5, -4.3),
-    "loose box": (0.6, 2.2, -8.8, 0.0, -1.3, -0.4, 1.9, -0.4, -0.6, -0.5, 0.6, -3.8),
+    "missed": (0.1, 0.0, 0.0, 0.0, 0.0, -6.0, 1.0, 2.5, -1.9, 0.3, 0.4, -1.9, 0.1, -2.4),
+    "false alarm": (-1.4, 3.3, -0.5, -2.7, -1.7, 0.0, -1.0, 2.1, -0.9, -1.7, -0.2, -0.6, 0.2, -0.2),
+    "wrong class": (-2.7, 0.3, -1.5, 1.5, 3.6, -6.2, 4.5, -0.9, 0.6, -0.6, 0.6, -3.3, 0.1, -2.3),
+    "loose box": (5.8, 0.1, -1.3, -7.1, -7.1, -2.2, -1.3, 1.5, 2.0, -0.1, -0.6, -1.2, 0.0, 0.1),
 }
 """Log odds for each of `SIGNS`. `python -m benchmarks.label_errors DATA --fit` finds them."""
+HEAD_STARTS = {"missed": 0, "false alarm": 3, "wrong class": 1.5, "loose box": 1}
+"""Without these the queue finds more errors in all, but fewer unlabelled objects than sorting by confidence does."""
 
 _PRIOR_OBJECTS = 20
 _BACKED = 0.02
+_SOFTENING = 4  # Or the first hundreds would all read 1.00.
 _SMALLEST_SIDE, _LARGE_SIDE = 0.01, 0.3
 
 
@@ -42,12 +45,19 @@ def mistakes_with_signs(truth: Dataset, scores: Floats, models: Mapping[str, Mar
     of_class = pl.len().over("model", "kind", "is_backed", "about")
     side = ((pl.col("right") - pl.col("left")) * (pl.col("bottom") - pl.col("top"))).abs().sqrt()
     others, sharers = max(1, len(models) - 1), _sharers(rows)
-    signs = {name: pl.col(name) for name in ("rank", "overlap", "nested", "crossing")} | {
-        "backing": pl.col("backing").sqrt(),
+    margin = pl.min_horizontal("left", "top", 1 - pl.col("right"), 1 - pl.col("bottom"))
+    signs = {
         "constant": pl.lit(1.0),
+        "certainty": -(1.02 - pl.col("rank")).log(),
+        "doubt": -(pl.col("rank") + 0.02).log(),
+        "overlap": pl.col("overlap") ** 2,
+        "nested": pl.col("nested") ** 4,
+        "backing": pl.col("backing").sqrt(),
+        "crossing": pl.col("crossing"),
         "size": (side.clip(_SMALLEST_SIDE, _LARGE_SIDE) / _LARGE_SIDE).log(),
-        # How often the model makes this kind of mistake about this class.
-        "habit": ((of_class + _PRIOR_OBJECTS * usual) / (pl.col("objects").fill_null(0) + _PRIOR_OBJECTS)).log(),
+        "edge": (margin < _SMALLEST_SIDE).cast(float),
+        # How much more often the model makes this kind of mistake about this class than about others.
+        "habit": ((of_class / usual + _PRIOR_OBJECTS) / (pl.col("objects").fill_null(0) + _PRIOR_OBJECTS)).log(),
         "clutter": pl.len().over("model", "at").log(),
         "difficulty": pl.lit((pl.Series(scores).rank().gather(rows["at"]) - 0.5) / len(scores) - 0.5),
         "shared": pl.lit(sharers / others),
@@ -60,12 +70,13 @@ def suspicion(rows: pl.DataFrame, has_boxes: bool) -> pl.Series:
     """From 0 to 1. It gives an order: how many labels are wrong at all, nothing here can tell."""
     if not has_boxes:
         # Models that err together come first, and then the most confident.
-        return rows.select((pl.col("sign_rank") + pl.col("sign_shared")) / 2).to_series()
+        return rows.select((pl.col("rank").fill_null(0) + pl.col("sign_shared")) / 2).to_series()
     odds = np.zeros(rows.height)
     for kind, weights in WEIGHTS.items():
         is_kind = rows["kind"] == kind
-        odds[is_kind.to_numpy()] = rows.filter(is_kind).select(f"sign_{name}" for name in SIGNS).to_numpy() @ weights
-    return pl.Series(1 / (1 + np.exp(-odds)))
+        signs = rows.filter(is_kind).select(f"sign_{name}" for name in SIGNS).to_numpy()
+        odds[is_kind.to_numpy()] = signs @ weights + HEAD_STARTS[kind]
+    return pl.Series(1 / (1 + np.exp(-odds / _SOFTENING)))
 
 
 def _sharers(rows: pl.DataFrame) -> pl.Series:
