@@ -40,6 +40,7 @@ def document(result: "Routing") -> Document:
         f"of {result.random_draws} draws.",
         *[_ABOUT_CASCADE] * (ways.CASCADE in result.options),
         _ABOUT_ORACLE,
+        "Brackets hold 95% intervals, paired on the same images.",
         *[_ABOUT_FOLDS] * (result.method == ways.LEARNED),
     ]
     verdict = f"At the same cost, {router} {VERDICT_VERBS[result.verdict]} routing at random"
@@ -82,7 +83,7 @@ def option_table(result: "Routing") -> Table:
         ]
         for name, option in result.options.items()
     ]
-    lead = f"Lead of {TITLES[result.method]}, 95% interval"
+    lead = f"Lead of {TITLES[result.method]}"
     return Table(["Way", "To the costly model", "Cost an image", METRICS[result.metric], lead], rows)
 
 

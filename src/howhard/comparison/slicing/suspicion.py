@@ -71,11 +71,13 @@ def suspicion(rows: pl.DataFrame, has_boxes: bool) -> pl.Series:
     if not has_boxes:
         # Models that err together come first, and then the most confident.
         return rows.select((pl.col("rank").fill_null(0) + pl.col("sign_shared")) / 2).to_series()
-    odds = np.zeros(rows.height)
+    # Of several models, one that is often confidently wrong says that much less against a label.
+    blunders = 1 + (pl.col("rank") >= 0.5).sum().over("model")
+    odds = rows.select((blunders.min() / blunders).log()).to_series().to_numpy(writable=True)
     for kind, weights in WEIGHTS.items():
         is_kind = rows["kind"] == kind
         signs = rows.filter(is_kind).select(f"sign_{name}" for name in SIGNS).to_numpy()
-        odds[is_kind.to_numpy()] = signs @ weights + HEAD_STARTS[kind]
+        odds[is_kind.to_numpy()] += signs @ weights + HEAD_STARTS[kind]
     return pl.Series(1 / (1 + np.exp(-odds / _SOFTENING)))
 
 
