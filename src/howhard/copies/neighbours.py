@@ -11,8 +11,8 @@ MAX_EXACT_PAIRS = 20_000**2
 
 _PAIRS_AT_ONCE = 1 << 23
 _QUERIES_AT_ONCE = 1 << 14
-_CELLS_SEARCHED = 12
-_SAMPLE_PER_CELL = 40
+_FILED_BY, _CELLS_SEARCHED = 24, 36
+_SAMPLE_PER_CELL, _LEAST_SAMPLE = 40, 4000
 
 
 def nearest(queries: Floats, points: Floats, count: int) -> Indices:
@@ -31,14 +31,17 @@ def _exact(queries: Floats, points: Floats, count: int) -> Indices:
 
 
 def _indexed(queries: Floats, points: Floats, count: int) -> Indices:
-    """An inverted file: points are filed by cell, in four bits for each four numbers, and a few cells are searched."""
+    """An inverted file. Points are filed by their first coordinates, which differ least between copies."""
     import faiss
 
-    cells = max(1, min(math.isqrt(len(points)), len(points) // _SAMPLE_PER_CELL))
-    index = faiss.index_factory(points.shape[1], f"IVF{cells},PQ{points.shape[1] // 4}x4fs")
-    index.nprobe = _CELLS_SEARCHED
-    index.pq.cp.min_points_per_centroid = index.cp.min_points_per_centroid = 1  # Else it prints a warning.
-    index.train(points[np.random.default_rng(0).integers(len(points), size=max(cells * _SAMPLE_PER_CELL, 1000))])
+    width, cells = points.shape[1], max(1, min(2 * math.isqrt(len(points)), len(points) // _SAMPLE_PER_CELL))
+    sample = points[np.random.default_rng(0).integers(len(points), size=max(cells * _SAMPLE_PER_CELL, _LEAST_SAMPLE))]
+    centres = faiss.Kmeans(_FILED_BY, cells, niter=8)
+    centres.train(sample[:, :_FILED_BY].copy())
+    filer = faiss.IndexPreTransform(faiss.RemapDimensionsTransform(width, _FILED_BY, False), centres.index)
+    index = faiss.IndexIVFPQFastScan(filer, width, cells, width // 4, 4)
+    index.nprobe, index.by_residual = _CELLS_SEARCHED, False
+    index.train(sample[:_LEAST_SAMPLE])
     index.add(points)
     starts = range(0, len(queries), _QUERIES_AT_ONCE)
     found = np.concatenate([index.search(queries[at : at + _QUERIES_AT_ONCE], count)[1] for at in starts])

@@ -24,7 +24,7 @@ _LEADS = {
     "splits": "{n:,} images in {parts:,} splits, dealt to be equally difficult.",
 }
 _BINS = 20
-_MAX_CHARTED_PARTS = 7
+_LIKE_THE_WHOLE = ("splits", "diverse", "distinct")
 _GROUPS_SHOWN, _COPIES_SHOWN = 6, 6
 
 
@@ -36,7 +36,7 @@ def document(result: Selection) -> Document:
         "Selected images",
         [
             Table(["Part", "Images", "Mean score", "Lowest", "Highest"], rows),
-            _spread(result) if len(result.parts) <= _MAX_CHARTED_PARTS else None,
+            _spread(result) if result.kind in _LIKE_THE_WHOLE else None,
             Section("The largest groups of near-copies", list(_largest_groups(result.near_copies))),
             Section("The images", [explorer(images, order="table", detail=len(result.parts) > 1)]),
         ],
