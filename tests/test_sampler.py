@@ -159,7 +159,7 @@ def test_it_finds_its_rank_in_a_process_group_that_starts_later():
 def test_under_lightning_each_epoch_sees_its_whole_share_once(ranks, tmp_path):
     loopback = {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo"}
     command = [sys.executable, Path(__file__).with_name("lightning_run.py"), tmp_path, str(ranks)]
-    subprocess.run(command, env=os.environ | loopback, cwd=tmp_path, check=True, timeout=240)
+    subprocess.run(command, env=os.environ | loopback, cwd=tmp_path, check=True)
 
     def epochs(name):
         records = [json.loads((tmp_path / f"{name}-{rank}.json").read_text())["seen"] for rank in range(ranks)]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from howhard.core.regression import unit_rows
-from howhard.self_training.across_classes import train_across_classes
+from howhard.self_training.across_classes import _strangers, train_across_classes
 from howhard.self_training.heuristics import Images, Schedule, margins
 from howhard.self_training.ranking import mean_average_precision
 
@@ -41,6 +41,16 @@ def test_a_pool_pays_with_one_label_or_several(second_class):
 @pytest.mark.parametrize("pool", [np.arange(5), np.arange(400) % (2 * CLASSES)], ids=["tiny", "half other classes"])
 def test_an_awkward_pool_does_no_harm(pool):
     assert np.mean([learn(pool, seed=seed)[0] for seed in range(4)]) > -0.5
+
+
+@pytest.mark.parametrize("kinds", [CLASSES, 2 * CLASSES])
+def test_only_images_of_other_classes_are_taken_for_strangers(kinds):
+    generator, numbers = np.random.default_rng(0), np.arange(600) % kinds
+    (known, labels), (pool, _) = (simulate(own, generator, noise=0.15) for own in (np.arange(100) % CLASSES, numbers))
+    model = train_across_classes("none", known, labels, pool, Schedule(1, 1, 1), False).models[0]
+    is_stranger = _strangers(known.features, labels, pool.features, model)
+    assert is_stranger[numbers < CLASSES].mean() < 0.05
+    assert is_stranger.sum() >= 0.6 * np.sum(numbers >= CLASSES)
 
 
 def test_a_pool_of_one_class_is_not_shared_out_among_the_rest():

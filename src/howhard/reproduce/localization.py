@@ -27,7 +27,7 @@ COSTLY_VARIANTS: dict[str, dict[str, Any]] = {
     "ResNet-50's features": {"backbone": "timm/resnet50.a1_in1k"},
 }
 """These need their own pass over the photographs, and so get a sample."""
-SAMPLE_FOR_A_CLASS = 30
+SAMPLE_FOR_A_CLASS = 20
 
 
 def tables(data: PaperData) -> list[PaperTable]:

@@ -44,14 +44,17 @@ def awkward_table(data: PaperData) -> PaperTable:
             some = train.take(np.sort(generator.permutation(len(train))[: size + pool]))
             rows.append(_row("A small pool", _run(data, labelled=some, keep_labels=size)))
     labels = label_matrix(train, train.classes)
+    is_few = generator.permutation(len(train)) < FEW + FEW // 10
+    few, narrow = (train.take(np.flatnonzero(rows)) for rows in (is_few, ~is_few & labels[:, :3].any(1)))
+    rows.append(_row("A pool of only three of the classes", _run(data, labelled=few, pool=narrow, keep_labels=FEW)))
     learned = [name for name in train.classes[::2] if name != "person"]
     has_learned = labels[:, np.isin(train.classes, learned)].any(1)
     known = replace(train, objects=train.objects.filter(pl.col("label").is_in(learned)))
     others = train.take(np.flatnonzero(~has_learned))
     known = known.take(np.flatnonzero(has_learned))
-    rows.append(_row("A pool mostly of other classes", _run(data, labelled=known, pool=others, keep_labels=FEW)))
+    rows.append(_row("Half the pool is of other classes", _run(data, labelled=known, pool=others, keep_labels=FEW)))
     few = known.take(np.sort(generator.permutation(len(known))[: FEW + FEW // 10]))
-    rows.append(_row("A pool almost all of other classes", _run(data, labelled=few, pool=others, keep_labels=FEW)))
+    rows.append(_row("Nearly all of it is", _run(data, labelled=few, pool=others, keep_labels=FEW)))
     note = f"In the last two rows {len(learned)} classes are learned, and every labelled image holds one of them."
     return PaperTable("self-training-awkward", "Self-training from awkward pools", _COLUMNS, rows, [note])
 
