@@ -1,7 +1,9 @@
 import io
+import sys
 from html.parser import HTMLParser
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +11,7 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 import howhard
+from howhard.cli.output import print_csv
 from howhard.document.blocks import Box, Card, Figures, Gallery, Notes, Section, Table, Text
 from howhard.document.plots import Axis, Bars, Chart, Dot, Dots, Line, Points, Rule
 from howhard.document.terminal import print_document
@@ -52,6 +55,13 @@ def test_a_terminal_gets_no_escape_codes_and_nothing_that_it_cannot_encode():
     print_document(saying("τ \x1b[2J[bold]猫"), stream)
     stream.seek(0)
     assert stream.readline() == "tau ?[2J[bold]\\u732b\n"
+
+
+@pytest.mark.parametrize(("is_terminal", "printed"), [(True, "a?[2J.jpg"), (False, "a\x1b[2J.jpg")])
+def test_a_table_keeps_its_escape_codes_only_in_a_pipe(is_terminal, printed, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: is_terminal)
+    print_csv(pl.DataFrame({"image": ["a\x1b[2J.jpg"]}))
+    assert capsys.readouterr().out == f"image\n{printed}\n"
 
 
 def test_whatever_is_left_out_is_counted():

@@ -212,7 +212,10 @@ def test_a_report_is_legible_on_a_phone_and_follows_dark_mode(visit, tmp_path):
         Dots("Some dots", Axis("τ"), [Dot(name, 0.5, 0.4, 0.6) for name in names]),
         Table(["Model", *"abcdefgh"], [[names[n % 2], *["0.123 [0.100, 0.200]"] * 8] for n in range(60)]),
     ]
-    page = visit(written(howhard.Document("A report", blocks), tmp_path / "report.html"), width=390)
+    page = visit(
+        written(howhard.Document("A report", blocks, made_from={names[0]: names[1]}), tmp_path / "report.html"),
+        width=390,
+    )
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     sizes = page.locator("main *").evaluate_all("all => all.map((one) => parseFloat(getComputedStyle(one).fontSize))")
     assert min(sizes) >= 12

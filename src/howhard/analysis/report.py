@@ -106,7 +106,7 @@ def _classes(result: "Analysis") -> Blocks:
         shown = classes[:_CLASSES_AT_EACH_END] + classes[-_CLASSES_AT_EACH_END:]
         about += " The chart shows the easiest and the hardest; the table has them all."
     columns = 4 if result.class_ap_tau else 3
-    rows = [[c.name, f"{c.score:.3f}", f"{c.score.n:,}", "" if c.ap is None else f"{c.ap:g}"] for c in classes]
+    rows = [[c.name, f"{c.score:.3f}", f"{c.score.n:,}", "" if c.ap is None else f"{c.ap:.3g}"] for c in classes]
     dots = [_dot(entry.name, entry.score) for entry in shown]
     return [
         Text(about, detail=True),

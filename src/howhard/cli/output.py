@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,12 +79,16 @@ def print_json(result: "Result | ScoreTable | Viewer") -> None:
 
 
 def print_csv(frame: "pl.DataFrame | pl.LazyFrame") -> None:
-    """UTF-8 whatever the terminal's encoding, and a slice at a time so that no large table is held twice."""
+    """A pipe gets exact UTF-8, and a terminal nothing that could steer it. No large table is held twice."""
     from howhard.data.tables.writer import to_csv
+    from howhard.document.terminal import inert
 
-    typer.echo(to_csv(frame.lazy().clear().collect()).encode(), nl=False)
+    def put(text: str) -> None:
+        typer.echo(inert(text, sys.stdout.encoding) if sys.stdout.isatty() else text.encode(), nl=False)
+
+    put(to_csv(frame.lazy().clear().collect()))
     for part in frame.lazy().collect_batches():
-        typer.echo(to_csv(part, header=False).encode(), nl=False)
+        put(to_csv(part, header=False))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
@@ -102,11 +107,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: 
     console.print()
 
 
-def save_report(result: Any, path: Path | None, overwrite: bool = False) -> None:
+def save_report(result: "Documented", path: Path | None, overwrite: bool = False) -> None:
     if path:
         from howhard.document.writer import write_report
 
-        write_report(result, path, overwrite=overwrite)
+        document = result.document()
+        write_report(replace(document, notes=[*map(as_options, document.notes)]), path, overwrite=overwrite)
         say(f"Report: {path}")
 
 

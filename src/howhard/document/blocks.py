@@ -65,6 +65,7 @@ class Table(Block):
 
     def is_numeric(self, column: int) -> bool:
         cells = [row[column].lstrip("+-−<> ") for row in self.rows if row[column] not in ("", "n/a")]
+        cells = [cell.removesuffix(" (no interval)") for cell in cells]
         return column > 0 and all(cell[:1].isdigit() and sum(map(str.isalpha, cell)) < 4 for cell in cells)
 
 

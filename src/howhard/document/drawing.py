@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import cycle, pairwise
 from typing import get_args
 
@@ -19,7 +20,7 @@ _LETTER_WIDTH, _LINE_HEIGHT = 6.6, 14
 
 
 def draw_chart(chart: Chart) -> Markup:
-    series = [one for one in chart.series if one]
+    series = _without_muddle([one for one in chart.series if one])
     reaches = [_reach(one) for one in series]
     x = Scale.around(chart.x, (value for across, _ in reaches for value in across))
     has_bars = any(isinstance(one, Bars) for one in series)
@@ -55,6 +56,15 @@ def draw_dots(dots: Dots) -> Markup:
         for row in dots.rows
     ]
     return tag("figure.dots", rows, _x_axis(x), role="img", aria_label=dots.description)
+
+
+def _without_muddle(series: list[Series]) -> list[Series]:
+    """More than two bands hide one another, so they become whiskers."""
+    if sum(isinstance(one, Line) and one.low is not None for one in series) <= 2:
+        return series
+    return [
+        replace(one, interval="whiskers") if isinstance(one, Line) and one.low is not None else one for one in series
+    ]
 
 
 def _dot(row: Dot, x: Scale, as_bar: bool) -> Markup:
@@ -138,7 +148,8 @@ def _labels(points: Points, x: Scale, y: Scale, height: int) -> Iterator[Markup]
     narrow, wide = (_clear_of_each_other(places, width, height) for width in (_NARROWEST_PLOT, 700))
     for at in sorted(narrow | wide):
         across, down, label = places[at]
-        side = {"dx": -8, "text_anchor": "end"} if across > 50 else {"dx": 8}
+        gap = 11 if points.large else 8
+        side = {"dx": -gap, "text_anchor": "end"} if across > 50 else {"dx": gap}
         look = "text.cramped" if at not in wide else "text.roomy" if at not in narrow else "text"
         yield tag(look, label, x=f"{across}%", y=f"{down:.2f}%", dy=4, **side)
 

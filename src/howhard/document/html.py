@@ -74,7 +74,7 @@ def _has_explorer(blocks: Blocks) -> bool:
 
 
 def _explorer_on_page(block: Explorer) -> Content:
-    return [explorer.draw_embedded(block, explorer.PAGE), tag("noscript", _table(block.ends(_ROWS_AT_EACH_END)))]
+    return [explorer.draw_embedded(block, explorer.PAGE), tag("noscript", _ends(block, _ROWS_AT_EACH_END))]
 
 
 def _explorer_in_frame(block: Explorer) -> Content:
@@ -83,8 +83,12 @@ def _explorer_in_frame(block: Explorer) -> Content:
     rights = {"sandbox": "allow-scripts allow-downloads", "allow": "clipboard-write *"}
     return [
         tag("iframe", srcdoc=inner, title="Images", **rights),
-        tag("details", tag("summary", "The hardest and the easiest, as a table"), _table(block.ends(5))),
+        tag("details", tag("summary", "The hardest and the easiest, as a table"), _ends(block, 5)),
     ]
+
+
+def _ends(block: Explorer, at_each_end: int) -> Content:
+    return _table(ends) if (ends := block.ends(at_each_end)).rows else None
 
 
 def _body(document: "Document", explore: Explore) -> Markup:
@@ -103,7 +107,7 @@ def _body(document: "Document", explore: Explore) -> Markup:
 
 
 def _footer(made_from: Mapping[str, str]) -> Markup:
-    inputs = [[tag("dt", role), tag("dd", tag("bdi", name))] for role, name in made_from.items()]
+    inputs = [[tag("dt", tag("bdi", role)), tag("dd", tag("bdi", name))] for role, name in made_from.items()]
     return tag(
         "footer",
         [tag("h2", "Made from"), tag("dl", inputs)] if inputs else None,
@@ -142,11 +146,11 @@ def _draw_plain(block: Block | None) -> Content:
 
 
 def _tile(label: str, value: str) -> Markup:
-    return tag("div", tag("dt", label), tag("dd.long" if len(value) > 16 else "dd", _cell(value)))
+    return tag("div", tag("dt", tag("bdi", label)), tag("dd.long" if len(value) > 16 else "dd", _cell(value)))
 
 
 def _table(table: Table) -> Markup:
-    looks = [".number" * table.is_numeric(column) for column in range(len(table.header))]
+    looks = [_look(table, column) for column in range(len(table.header))]
 
     def row(element: str, cells: Sequence[str]) -> Markup:
         return tag("tr", (tag(element + look, _cell(cell)) for look, cell in zip(looks, cells, strict=True)))
@@ -162,8 +166,14 @@ def _table(table: Table) -> Markup:
     )
 
 
+def _look(table: Table, column: int) -> str:
+    """Short cells stay on one line, and long ones get room for more than a word on each."""
+    longest = max(len(row[column]) for row in table.rows)
+    return ".number" if table.is_numeric(column) else ".short" if longest <= 12 else ".wordy" * (longest > 24)
+
+
 def _cell(text: str) -> Content:
     """An interval is set small and kept whole. A word breaks only if it is too long for any screen."""
-    if match := re.fullmatch(r"(\S+) (\[[^\[\]]{1,30}\])", text):
+    if match := re.fullmatch(r"(\S{1,16}) (\[[^\[\]]{1,30}\]|\(no interval\)|of [\d,]+)", text):
         return joined([match[1], " ", tag("span.interval", match[2])])
     return tag("span.breakable", text) if any(len(word) > _LONGEST_UNBROKEN for word in text.split()) else text

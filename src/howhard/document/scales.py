@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from howhard.document.plots import Axis, Numbers
 
-_MOST_TICKS = 6
+_MOST_TICKS = 8
 _MARGIN = 0.05
 
 

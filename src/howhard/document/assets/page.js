@@ -1,6 +1,7 @@
-// A name is never cut. It wraps, after a separator where it can.
+// A name is never cut. It wraps after a folder, or within a long part, after an underscore.
 function wrappable(name) {
-  return name.split(/(?<=[_/\\:])/).flatMap((part, at) => (at ? [document.createElement("wbr"), part] : [part]));
+  const parts = name.split(/(?<=[/\\:])/).flatMap((part) => (part.length > 18 ? part.split(/(?<=_)/) : [part]));
+  return parts.flatMap((part, at) => (at ? [document.createElement("wbr"), part] : [part]));
 }
 
 for (const name of document.querySelectorAll(".breakable, bdi")) {
@@ -8,10 +9,14 @@ for (const name of document.querySelectorAll(".breakable, bdi")) {
 }
 
 // A table that is wider than the screen says so.
-const watcher = new ResizeObserver((entries) => {
-  for (const { target } of entries) {
-    const scroller = target.closest(".scroll");
-    scroller.parentElement.classList.toggle("wide", scroller.scrollWidth > scroller.clientWidth + 1);
-  }
-});
-for (const element of document.querySelectorAll(".scroll, .scroll table")) watcher.observe(element);
+for (const scroller of document.querySelectorAll(".scroll")) {
+  const cue = () => {
+    const hidden = scroller.scrollWidth - scroller.clientWidth;
+    scroller.parentElement.classList.toggle("wide", hidden > 1);
+    scroller.parentElement.classList.toggle("continues", hidden - scroller.scrollLeft > 1);
+  };
+  const watcher = new ResizeObserver(cue);
+  watcher.observe(scroller);
+  watcher.observe(scroller.firstChild);
+  scroller.onscroll = cue;
+}

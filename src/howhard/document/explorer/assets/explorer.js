@@ -137,6 +137,9 @@ class Explorer {
       this.nearby.observe(this.grid.appendChild(this.#card(row, this.shown.length)));
       this.shown.push(row);
     }
+    // Pictures that cost no request soon go in out of sight too, so that a print has them.
+    clearTimeout(this.filling);
+    if (this.rows.isAtHand) this.filling = setTimeout(() => [...this.grid.children].forEach(this.#fill, this), 300);
     const more = this.part(".more");
     more.hidden = this.shown.length >= this.total;
     more.textContent = `Show more (${counted(this.shown.length)} of ${counted(this.total)} so far)`;
@@ -163,11 +166,15 @@ class Explorer {
 
   #approach(entries) {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
-      if (target.dataset.id) {
-        this.nearby.unobserve(target);
-        fillFrame(target.firstChild, this.rows, Number(target.dataset.id), this.requests.signal);
-      } else if (this.shown.length < CARDS_BY_SCROLLING) target.click();
+      if (target.dataset.id) this.#fill(target);
+      else if (this.shown.length < CARDS_BY_SCROLLING) target.click();
     }
+  }
+
+  #fill(card) {
+    this.nearby.unobserve(card);
+    if (card.firstChild.hasChildNodes()) return;
+    fillFrame(card.firstChild, this.rows, Number(card.dataset.id), this.requests.signal);
   }
 
   #moveFocus(event) {

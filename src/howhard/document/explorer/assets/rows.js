@@ -30,6 +30,7 @@ function rowOf(columns, at, id) {
 }
 
 class EmbeddedRows {
+  isAtHand = true;
   #orders = {};
 
   constructor(outline, columns, pictures) {
