@@ -90,7 +90,7 @@ def measure(folder: Path, people: int, period: float, seconds: float) -> dict[st
         finally:
             stop.set()
     answers = [answer for log in logs for answer in log.acknowledged]
-    stored = (howhard.study.export(study)["rt_s"] * 1000).round().cast(int).to_list()
+    stored = (howhard.study.export(study).frame["rt_s"] * 1000).round().cast(int).to_list()
     waits = [1000 * wait for at, wait, _ in answers if at < killed_at]
     return {
         "Participants": people,

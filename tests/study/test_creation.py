@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -16,6 +17,8 @@ from howhard.core.errors import HowhardError
 from howhard.data.sources.refs import FileRef
 from howhard.study.collect.askable import Candidate, read_candidates
 from howhard.study.collect.questions import choose_questions, wording
+from howhard.study.database import open_study
+from tests.study.taking_part import take_part
 
 CLASSES = ("cat", "cow", "dog", "owl")
 
@@ -100,9 +103,9 @@ def test_every_voc_class_is_asked_as_often_for_yes_as_for_no(data):
 
 
 def test_questions_read_naturally():
-    template = howhard.study.Design.question
-    assert wording(template, "aeroplane") == "Is there an aeroplane in this image?"
-    assert wording(template, "diningtable") == "Is there a dining table in this image?"
+    design = howhard.study.Design()
+    assert wording(design, "aeroplane") == "Is there an aeroplane in this image?"
+    assert wording(design, "diningtable") == "Is there a dining table in this image?"
 
 
 def test_the_command_prints_the_plan_and_reports_bad_images(tmp_path, run):
@@ -113,7 +116,110 @@ def test_the_command_prints_the_plan_and_reports_bad_images(tmp_path, run):
     assert outcome.json["failed"] == {"0003.jpg": "The file is empty."}
     assert outcome.json["images"] == {"main": 10, "check": 4, "shared": 4, "practice": 2}
     assert (outcome.json["participants"], outcome.json["trials_each"]) == (12, 15)
-    assert "never overwritten" in run("study", "new", questions, "-o", tmp_path / "study").err
+    assert "0003.jpg (The file is empty)" in outcome.err
+
+
+def test_only_a_study_that_was_never_served_is_replaced(tmp_path, run):
+    command = ("study", "new", write_questions(tmp_path / "pictures", 5), "-o", folder := tmp_path / "pictures/study")
+    assert run(*command).status == 0
+    again = run(*command, "--answers", 4)
+    assert (again.status, "Participants" in again.out) == (0, True)
+    with open_study(folder) as study:
+        take_part(study, "a")
+    assert "--overwrite" in run(*command).err
+    assert len(howhard.study.export(folder)) == 5
+    assert "is one of the inputs" in run(*command[:-1], tmp_path / "pictures", "--overwrite").err
+    assert run(*command, "--overwrite").status == 0
+    assert len(howhard.study.export(folder)) == 0
+
+
+def test_a_study_never_replaces_its_own_pictures(tmp_path):
+    questions = write_questions(tmp_path / "pictures", 5).rename(tmp_path / "questions.csv")
+    with pytest.raises(HowhardError, match="input is never replaced"):
+        howhard.study.new(questions, tmp_path / "pictures", overwrite=True)
+    assert len(list((tmp_path / "pictures").iterdir())) == 5
+
+
+def test_several_targets_from_a_dataset_come_in_true_pairs(tmp_path, opened):
+    objects = {f"i{at}": [(CLASSES[(at + step) % 4], 0, 20) for step in range(1 + (at < 8))] for at in range(12)}
+    design = howhard.study.Design(targets=3, answers=4)
+    plan = howhard.study.new(write_voc(tmp_path / "voc", objects), tmp_path / "study", design, practice=0, checks=0)
+    questions = asked(opened(plan))
+    for name, _, target, present in questions:
+        assert present == (target in [label for label, *_ in objects[name.split(".")[0]]])
+    assert sorted(Counter((name, present) for name, _, _, present in questions).values()) == [1] * 8 + [2] * 16
+    assert (plan.questions, plan.participants) == (40, 8)
+
+
+def test_a_tables_targets_are_all_asked_unless_limited(tmp_path):
+    questions = write_questions(tmp_path, 4)
+    questions.write_text(questions.read_text() + "0000.jpg,sofa,1\n")
+    every = howhard.study.new(questions, tmp_path / "every")
+    assert (every.questions, every.participants, "`targets=1`" in " ".join(every.notes)) == (9, 9, True)
+    one = howhard.study.new(questions, tmp_path / "one", howhard.study.Design(targets=1))
+    assert (one.questions, one.participants) == (8, 6)
+
+
+def test_lvis_is_asked_only_what_its_annotators_checked(tmp_path, opened):
+    write_questions(tmp_path / "images", 9)
+    images = [
+        {"id": at, "file_name": f"{at:04}.jpg", "width": 64, "height": 48, "not_exhaustive_category_ids": []}
+        | {"neg_category_ids": [(at + 1) % 4] if at < 8 else []}
+        for at in range(9)
+    ]
+    images[0]["not_exhaustive_category_ids"] = [0]
+    sides = [45, 30] + [9] * 7
+    content = {
+        "images": images,
+        "categories": [{"id": at, "name": name} for at, name in enumerate(CLASSES)],
+        "annotations": [
+            {"id": at, "image_id": at, "category_id": at % 4, "bbox": [1, 1, side, side]}
+            for at, side in enumerate(sides)
+        ],
+    }
+    (tmp_path / "lvis.json").write_text(json.dumps(content))
+    plan = howhard.study.new(tmp_path / "lvis.json", tmp_path / "study", checks=1)
+    questions = asked(opened(plan))
+    assert len(questions) == 16
+    for name, role, target, present in questions:
+        at = int(Path(name).stem)
+        assert target == CLASSES[(at + (not present)) % 4]
+        assert (role == "check") == (at == 1)
+    assert any("known to be absent" in note and "0008" in note for note in plan.notes)
+
+
+def test_a_table_of_boxes_is_a_dataset_whose_notes_are_shown(tmp_path, run):
+    write_questions(tmp_path, 4)
+    rows = [f"{at:04}.jpg,64,48,{CLASSES[at % 2]},1,1,{65 if at else 9},9" for at in range(4)]
+    (boxes := tmp_path / "boxes.csv").write_text("\n".join(["filename,width,height,class,xmin,ymin,xmax,ymax", *rows]))
+    outcome = run("study", "new", boxes, "-o", tmp_path / "study", "--json")
+    assert outcome.json["balance"] == {"cat": {"yes": 2, "no": 2}, "cow": {"yes": 2, "no": 2}}
+    assert howhard.read_dataset(boxes).notes[0] in outcome.err
+
+
+def test_texts_start_from_the_printed_file(tmp_path, run):
+    english = run("study", "texts").out
+    (texts := tmp_path / "fr.toml").write_text(english.replace("Is there {a}", "Y a-t-il") + 'cat = "un chat"\n')
+    outcome = run("study", "new", write_questions(tmp_path, 4), "-o", tmp_path / "study", "--texts", texts)
+    assert "by their own names, as you gave no other: owl" in outcome.err
+    with open_study(tmp_path / "study") as study:
+        assert wording(study.design, "cat") == "Y a-t-il un chat in this image?"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('reddy = "Prêt"', "Did you mean ready?"),
+        ("ready = Prêt", "is not TOML"),
+        ("ready = 1", "must be a string"),
+        ('break = "{fait} sur {total}"', "cannot fill in {fait}"),
+        ('question = "Alors ?"', "must hold {target}"),
+    ],
+)
+def test_a_faulty_translation_is_explained(tmp_path, run, content, cause):
+    (texts := tmp_path / "fr.toml").write_text(content, encoding="utf-8")
+    outcome = run("study", "new", write_questions(tmp_path, 4), "-o", tmp_path / "study", "--texts", texts)
+    assert (outcome.status, cause in outcome.err, "fr.toml" in outcome.err) == (2, True, True)
 
 
 def test_your_own_checks_and_a_lopsided_table(tmp_path, opened):

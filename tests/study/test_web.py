@@ -44,7 +44,13 @@ def test_a_participant_reaches_only_their_current_trial(site):
     assert client.send("POST", "/api/trials/0/answer", ANSWER)[0] == 409
     assert stranger.send("GET", "/api/trials/0/picture")[0] == 401
     assert stranger.send("POST", "/api/join", {"participant": "a"})[0] == 403
-    for method, path in (("GET", "overview"), ("GET", "trials.csv"), ("DELETE", "participants/1")):
+    assert stranger.send("POST", "/api/arrive", {"participant": "a"})[1]["standing"] == "elsewhere"
+    for method, path in (
+        ("GET", "overview"),
+        ("GET", "trials.csv"),
+        ("GET", "payments.csv"),
+        ("DELETE", "participants/1"),
+    ):
         assert client.send(method, f"/api/researcher/{path}")[0] == 401
     for path in ("/study.sqlite", "/images/0.jpg", "/../schema.sql", "/%2e%2e/schema.sql", "/docs"):
         assert client.send("GET", path)[0] == 404
@@ -70,7 +76,7 @@ def test_the_researcher_watches_exports_and_erases(site):
         answer(client, 1)
     researcher = Client(serving.participant_url, urlsplit(serving.researcher_url).fragment)
     first = researcher.send("GET", "/api/researcher/overview")[1]["people"][0]
-    assert (first["outside_id"], first["done"], first["mean_time"]) == ("worker-to-keep", 2, 0.6405)
+    assert (first["link_id"], first["done"], first["mean_time"]) == ("worker-to-keep", 2, 0.6405)
     assert researcher.send("DELETE", "/api/researcher/participants/2")[0] == 200
     table = researcher.send("GET", "/api/researcher/trials.csv")[1].decode()
     assert [line.split(",")[0] for line in table.splitlines()] == ["participant", "p0001", "p0001"]

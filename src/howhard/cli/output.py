@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -89,22 +89,6 @@ def print_csv(frame: "pl.DataFrame | pl.LazyFrame") -> None:
     put(to_csv(frame.lazy().clear().collect()))
     for part in frame.lazy().collect_batches():
         put(to_csv(part, header=False))
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    columns = (Column(_inert(name), overflow="fold") for name in header)
-    table = Table(*columns, box=box.SIMPLE_HEAD, show_header=any(header), show_edge=False, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(_inert, row))
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 160)
-    if title:
-        console.print(_inert(title), style="bold")
-    console.print(table)
-    console.print()
 
 
 def save_report(result: "Documented", path: Path | None, overwrite: bool = False) -> None:

@@ -1,6 +1,10 @@
 from .collect.creation import new as new
+from .collect.plan import StudyPlan as StudyPlan
+from .collect.server import Serving as Serving
 from .collect.server import serve as serve
+from .exporting import StudyTable as StudyTable
 from .exporting import export as export
+from .exporting import payments as payments
 from .grading.scoring import StudyScores as StudyScores
 from .grading.scoring import score as score
 from .grading.settings import Cleaning as Cleaning

@@ -1,18 +1,20 @@
 """A study folder: one SQLite file, and the pictures as participants see them."""
 
+import shutil
 import sqlite3
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
 import msgspec
 
 from howhard.core.errors import HowhardError
-from howhard.core.files import StrPath
+from howhard.core.files import StrPath, explained
 from howhard.study.settings import Design
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 APPLICATION_ID = int.from_bytes(b"HHst")
 DATABASE_NAME = "study.sqlite"
 PSEUDONYM = "printf('p%04d', participants.id)"
@@ -55,38 +57,67 @@ def _folder_of(path: Path) -> Path:
     return path.parent if path.name == DATABASE_NAME else path
 
 
+def schema() -> str:
+    tables = files("howhard.study").joinpath("schema.sql").read_text("utf-8")
+    return f"{tables} PRAGMA user_version = {FORMAT_VERSION};"
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
 @contextmanager
 def create_database(folder: Path) -> Iterator[sqlite3.Connection]:
     # It will hold the researcher's token and participants' ids.
     (folder / DATABASE_NAME).touch(mode=0o600)
     with _failures_explained(folder), closing(sqlite3.connect(folder / DATABASE_NAME)) as connection:
         connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-        connection.executescript(f"BEGIN; {files('howhard.study').joinpath('schema.sql').read_text('utf-8')}")
+        connection.executescript(f"BEGIN; {schema()}")
         with connection:
             yield connection
 
 
 @contextmanager
 def open_study(path: StrPath) -> Iterator[Study]:
+    """A study of any version, as it is. Its trials read the same in each; only serving needs `upgrade`."""
     folder = _folder_of(Path(path))
     if not is_study(folder):
         raise HowhardError(f"{path} is not a study: it has no {DATABASE_NAME}. See `howhard study new`.")
     file = folder / DATABASE_NAME
-    with (
-        _failures_explained(folder),
-        closing(sqlite3.connect(file, isolation_level=None, check_same_thread=False)) as connection,
-    ):
-        connection.row_factory = sqlite3.Row
+    with _failures_explained(folder), ExitStack() as stack:
+        try:
+            connection = _connect(file, stack)
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(("SQLITE_CANTOPEN", "SQLITE_READONLY")):
+                raise
+            connection = _connect_to_copy(file, stack)
         if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise HowhardError(f"{file} is not a howhard study.")
-        if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+        if (version := version_of(connection)) > FORMAT_VERSION:
             raise HowhardError(
                 f"{file} is a version {version} study, and this howhard reads up to version "
                 f"{FORMAT_VERSION}. Upgrade howhard."
             )
         connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON")
         yield Study(folder, connection)
+
+
+def _connect(file: Path, stack: ExitStack) -> sqlite3.Connection:
+    connection = stack.enter_context(closing(sqlite3.connect(file, isolation_level=None, check_same_thread=False)))
+    connection.row_factory = sqlite3.Row
+    connection.execute("PRAGMA schema_version")  # The file is not opened until it is read.
+    return connection
+
+
+def _connect_to_copy(file: Path, stack: ExitStack) -> sqlite3.Connection:
+    """SQLite must write beside a served study to read it. Its `immutable` mode would miss the answers in the log."""
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    with explained("read", file):
+        for part in file.parent.glob(f"{DATABASE_NAME}*"):
+            shutil.copyfile(part, scratch / part.name)
+    connection = _connect(scratch / DATABASE_NAME, stack)
+    connection.execute("PRAGMA query_only = ON")
+    return connection
 
 
 @contextmanager

@@ -1,4 +1,4 @@
--- Version 1 of a study's database. docs/study.md describes it.
+-- Version 2 of a study's database. docs/study.md describes it.
 
 CREATE TABLE study (
     design TEXT NOT NULL,             -- JSON
@@ -14,23 +14,27 @@ CREATE TABLE images (
     name TEXT NOT NULL UNIQUE,
     role TEXT NOT NULL CHECK (role IN ('main', 'practice', 'check', 'shared')),
     held INTEGER NOT NULL DEFAULT 0,  -- Trials that hold a place, kept by the triggers below
+    short INTEGER NOT NULL DEFAULT 0, -- Places still open on its questions, likewise
     lot REAL NOT NULL                 -- A random number that breaks ties in the queue
 );
-CREATE INDEX queue ON images (role, held, lot);
+CREATE INDEX queue ON images (role, short DESC, held, lot);
 
 CREATE TABLE questions (
     id INTEGER PRIMARY KEY,
     image INTEGER NOT NULL REFERENCES images,
     target TEXT NOT NULL,
     present INTEGER NOT NULL,
+    wanted INTEGER NOT NULL,          -- Answers
     held INTEGER NOT NULL DEFAULT 0,
-    UNIQUE (image, present)
+    UNIQUE (image, target)
 );
 
 CREATE TABLE participants (
     id INTEGER PRIMARY KEY AUTOINCREMENT,  -- Never reused, as it makes the pseudonym
     token_hash TEXT NOT NULL UNIQUE,
     outside_id TEXT UNIQUE,                -- From the link
+    session_hash TEXT,                     -- Of the link's secret, which lets another browser carry on
+    resume_code TEXT NOT NULL DEFAULT (hex(randomblob(6))),  -- Does the same for a link that has none
     yes_key TEXT NOT NULL CHECK (yes_key IN ('f', 'j')),
     code TEXT NOT NULL,
     status TEXT NOT NULL CHECK (status IN ('active', 'finished', 'excluded', 'abandoned')),
@@ -66,8 +70,13 @@ END;
 CREATE TRIGGER trial_deleted AFTER DELETE ON trials BEGIN
     UPDATE questions SET held = held - old.holds WHERE id = old.question;
 END;
+CREATE TRIGGER question_added AFTER INSERT ON questions BEGIN
+    UPDATE images SET short = short + new.wanted WHERE id = new.image;
+END;
 CREATE TRIGGER question_changed AFTER UPDATE OF held ON questions BEGIN
-    UPDATE images SET held = held + new.held - old.held WHERE id = new.image;
+    UPDATE images SET held = held + new.held - old.held,
+                      short = short + max(0, new.wanted - new.held) - max(0, old.wanted - old.held)
+    WHERE id = new.image;
 END;
 
 CREATE VIEW trial_details AS

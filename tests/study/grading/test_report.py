@@ -3,7 +3,8 @@ import pytest
 from PIL import Image
 
 import howhard
-from howhard.study.collect import participants
+from howhard.study.collect import admission
+from howhard.study.collect.messages import Arrival
 from howhard.study.grading.methods import methods_paragraph
 
 PROLIFIC_ID = "5f8a1b2c3d4e5f60718293a4"
@@ -71,7 +72,7 @@ def test_one_person_is_not_people():
 
 def test_a_study_is_scored_with_its_own_accuracy(make_study, opened, run):
     study = opened(make_study(min_accuracy=0.4))
-    participants.join(study, "token", None)
+    admission.join(study, "token", Arrival())
     study.db.execute(
         """UPDATE trials SET state = 'done', rt_ms = 1000 + 100 * position,
            response = (SELECT present FROM questions WHERE id = question) = (position % 3 > 0)"""

@@ -1,25 +1,22 @@
 """What the researcher sees and may do while a study runs."""
 
-import math
 import time
 from typing import Any
 
+from howhard.core.errors import some_of
 from howhard.study.collect import pool
 from howhard.study.collect.messages import RefusalError
-from howhard.study.database import PSEUDONYM, Study
-from howhard.study.grading.settings import Cleaning
+from howhard.study.database import Study, picture_path
+from howhard.study.people import people_table
 
-_PEOPLE = f"""
-    SELECT participants.id, {PSEUDONYM} AS pseudonym, outside_id, code, status, done, total,
-           (seen_at - joined_at) / 60 AS minutes, accuracy, check_accuracy, mean_time, interrupted
-    FROM participants LEFT JOIN (
-        SELECT participant, avg(correct) AS accuracy, count(interruption) AS interrupted,
-               avg(correct) FILTER (WHERE role = 'check') AS check_accuracy,
-               avg(rt_s) FILTER (WHERE rt_s <= :max_time) AS mean_time
-        FROM trial_details WHERE role != 'practice' GROUP BY participant
-    ) ON participant = participants.id
-    ORDER BY participants.id
+# Someone at work may have lost a place to a possible replacement, but their answer is still there.
+_ANSWERS = """
+    SELECT total(min(n, wanted)) FROM questions JOIN (
+        SELECT question, count(*) AS n FROM trial_details JOIN participants ON id = participant
+        WHERE role = 'main' AND rt_ms IS NOT NULL AND (holds OR status = 'active') GROUP BY question
+    ) ON question = id
 """
+_WANTED = "SELECT sum(wanted) FROM questions JOIN images ON images.id = image WHERE role = 'main'"
 
 
 def release_abandoned(study: Study) -> None:
@@ -28,22 +25,25 @@ def release_abandoned(study: Study) -> None:
 
 
 def overview(study: Study) -> dict[str, Any]:
-    images, open_places = study.db.execute(
-        "SELECT count(*), total(max(0, ? - held)) FROM images WHERE role = 'main'", (study.design.answers,)
-    ).fetchone()
-    [[answers]] = study.db.execute(
-        """SELECT total(min(n, ?)) FROM (SELECT count(*) AS n FROM trial_details
-           WHERE role = 'main' AND holds AND state = 'done' GROUP BY image)""",
-        (study.design.answers,),
-    )
+    people = people_table(study).to_dicts()
+    resume_codes = dict(study.db.execute("SELECT id, resume_code FROM participants WHERE outside_id IS NOT NULL"))
     return {
-        "title": study.design.title,
-        "answers": int(answers),
-        "answers_wanted": images * study.design.answers,
-        "people_wanted": math.ceil(open_places / study.trials_each),
+        "title": study.design.words["title"],
+        "answers": int(study.db.execute(_ANSWERS).fetchone()[0]),
+        "answers_wanted": study.db.execute(_WANTED).fetchone()[0],
+        "people_wanted": pool.people_needed(study),
         "min_accuracy": study.design.min_accuracy,
-        "people": [dict(row) for row in study.db.execute(_PEOPLE, {"max_time": Cleaning.max_time})],
+        "people": [person | {"resume_code": resume_codes.get(person["id"])} for person in people],
+        "warning": missing_pictures(study),
     }
+
+
+def missing_pictures(study: Study) -> str | None:
+    there = {path.name for path in picture_path(study.folder, 0).parent.glob("*.jpg")}
+    rows = study.db.execute("SELECT id, name FROM images")
+    if not (missing := [f"images/{image}.jpg ({name})" for image, name in rows if f"{image}.jpg" not in there]):
+        return None
+    return f"Participants cannot be shown these pictures, as they are missing from the study: {some_of(missing)}."
 
 
 def delete_participant(study: Study, participant: int) -> None:

@@ -1,7 +1,6 @@
 """One person's way through a study. Every step can be repeated without harm, so a browser can retry."""
 
 import hashlib
-import secrets
 import sqlite3
 import time
 from typing import Literal
@@ -14,47 +13,6 @@ from howhard.study.collect.messages import Answer, RefusalError, State, Trial
 from howhard.study.collect.questions import wording
 from howhard.study.database import Study, picture_path
 
-MAX_JOINS_A_MINUTE = 1000
-
-
-def join(study: Study, token: str, outside_id: str | None) -> State:
-    """The browser makes up its own secret token, so a lost reply does not make a second participant."""
-    now = time.time()
-    with study.transaction():
-        if not study.db.execute("SELECT 1 FROM participants WHERE token_hash = ?", (_hash(token),)).fetchone():
-            pool.release_abandoned(study, now)
-            _require_welcome(study, outside_id, now)
-            _enrol(study, token, outside_id, now)
-    return resume(study, token)
-
-
-def _require_welcome(study: Study, outside_id: str | None, now: float) -> None:
-    if study.db.execute("SELECT 1 FROM participants WHERE outside_id = ?", (outside_id,)).fetchone():
-        raise RefusalError(403, "This participant id has begun in another browser. Please carry on there.")
-    if not pool.has_room(study):
-        raise RefusalError(410, "This study has all the participants that it needs for now. Thank you.")
-    recent = study.db.execute("SELECT count(*) FROM participants WHERE joined_at > ?", (now - 60,))
-    if recent.fetchone()[0] >= MAX_JOINS_A_MINUTE:
-        raise RefusalError(429, "Too many people are joining. Please try again in a minute.")
-
-
-def _enrol(study: Study, token: str, outside_id: str | None, now: float) -> None:
-    surplus_of_f = study.db.execute(
-        "SELECT total(iif(yes_key = 'f', 1, -1)) FROM participants WHERE status IN ('active', 'finished')"
-    ).fetchone()[0]
-    code = study.design.completion_code or secrets.token_hex(4).upper()
-    [[person]] = study.db.execute(
-        """INSERT INTO participants (token_hash, outside_id, yes_key, code, status, total, joined_at, seen_at)
-           VALUES (?, ?, ?, ?, 'active', 0, ?, ?) RETURNING id""",
-        (_hash(token), outside_id, "j" if surplus_of_f > 0 else "f", code, now, now),
-    )
-    questions = pool.draw_questions(study, person)
-    study.db.executemany(
-        "INSERT INTO trials (participant, position, question) VALUES (?, ?, ?)",
-        [(person, position, question) for position, question in enumerate(questions)],
-    )
-    study.db.execute("UPDATE participants SET total = ? WHERE id = ?", (len(questions), person))
-
 
 def resume(study: Study, token: str) -> State:
     """A trial that was under way is spoiled: its picture may have been seen, and is never shown again."""
@@ -62,13 +20,21 @@ def resume(study: Study, token: str) -> State:
         person = _returning(study, token)
         if (trial := _current_trial(study, person)) and trial["state"] == "started":
             _record(study, person, Answer(interruption="reloaded"))
-    return _state(study, _person(study, token))
+    state = _state(study, _person(study, token))
+    state.resume_code = person["resume_code"] if person["outside_id"] else None
+    return state
 
 
 def picture(study: Study, token: str, position: int) -> bytes:
     """Only the current trial's."""
-    trial = _require_current(study, _person(study, token), position)
-    return picture_path(study.folder, trial["image"]).read_bytes()
+    return read_picture(study, _require_current(study, _person(study, token), position)["image"])
+
+
+def read_picture(study: Study, image: int) -> bytes:
+    try:
+        return picture_path(study.folder, image).read_bytes()
+    except OSError as error:
+        raise RefusalError(404, "The picture is missing from the study's folder.") from error
 
 
 def start(study: Study, token: str, position: int) -> None:
@@ -112,15 +78,19 @@ def _record(study: Study, person: sqlite3.Row, given: Answer) -> None:
 def _state(study: Study, person: sqlite3.Row) -> State:
     state = State(person["yes_key"], person["total"])
     if trial := _current_trial(study, person):
-        question = wording(study.design.question, trial["target"])
+        question = wording(study.design, trial["target"])
         state.trial = Trial(person["done"], question, trial["role"] == "practice", _pause(study, person))
         return state
     # Excluded people get their code too: whom to pay is the researcher's decision.
     state.code = person["code"]
-    if url := study.design.completion_url:
-        url = url.replace("{participant}", quote(person["outside_id"] or "", safe=""))
-        state.redirect = url.replace("{code}", quote(person["code"], safe=""))
+    state.redirect = filled_url(study.design.completion_url, person["outside_id"], person["code"])
     return state
+
+
+def filled_url(url: str | None, participant: str | None, code: str | None) -> str | None:
+    for blank, value in (("{participant}", participant), ("{code}", code)):
+        url = url and url.replace(blank, quote(value or "", safe=""))
+    return url
 
 
 def _pause(study: Study, person: sqlite3.Row) -> Literal["practice_over", "break"] | None:
@@ -131,13 +101,13 @@ def _pause(study: Study, person: sqlite3.Row) -> Literal["practice_over", "break
     return "break" if since_practice > 0 and since_practice % study.design.break_every == 0 else None
 
 
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+def hashed(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def _person(study: Study, token: str) -> sqlite3.Row:
     query = "SELECT * FROM participants WHERE token_hash = ?"
-    person: sqlite3.Row | None = study.db.execute(query, (_hash(token),)).fetchone()
+    person: sqlite3.Row | None = study.db.execute(query, (hashed(token),)).fetchone()
     if person is None:
         raise RefusalError(401, "You are not taking part in this study.")
     return person

@@ -1,11 +1,13 @@
-"""Choose each image's two questions so that the name of a class says nothing about the answer."""
+"""Choose each image's questions so that the name of a class says nothing about the answer."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
 from howhard.study.collect.askable import Candidate
+from howhard.study.settings import Design
 
 _SWAPS_TO_TRY = 300
 _SPOKEN = {"diningtable": "dining table", "pottedplant": "potted plant", "tvmonitor": "TV or monitor"}
@@ -17,24 +19,41 @@ class Question(NamedTuple):
     present: bool
 
 
-def choose_questions(roles: Mapping[Candidate, str], random: Random) -> list[Question]:
-    """An image gets two questions, unless it came from a table that offers only one."""
+def choose_questions(roles: Mapping[Candidate, str], random: Random, targets: int | None = None) -> list[Question]:
+    """Each image gets up to `targets` questions for each answer. By default that is one, or all that a table lists."""
     questions: list[Question] = []
     # Everyone sees the images outside the main pool, so each group is balanced by itself.
     for is_main in (True, False):
-        images = [image for image, role in roles.items() if (role == "main") == is_main]
-        yes = _choose_present(images, random)
-        for present, targets in ((True, yes), (False, _choose_absent(images, yes, random))):
-            pairs = zip(images, targets, strict=True)
-            questions += [Question(image, target, present) for image, target in pairs if target is not None]
+        unasked = {image: image for image, role in roles.items() if (role == "main") == is_main}
+        rounds = 0
+        while unasked:
+            rounds += 1
+            yes = _choose_present(list(unasked.values()), random)
+            no = _choose_absent(list(unasked.values()), yes, random)
+            for (image, rest), *pair in zip(list(unasked.items()), yes, no, strict=True):
+                asked = {target: target in rest.present for target in pair if target is not None}
+                questions += [Question(image, target, present) for target, present in asked.items()]
+                wants_more = rounds < targets if targets else image.is_listed
+                if wants_more and (left := _left_to_ask(rest, set(asked))):
+                    unasked[image] = left
+                else:
+                    del unasked[image]
     return questions
+
+
+def _left_to_ask(image: Candidate, asked: set[str]) -> Candidate | None:
+    """A dataset's questions come in pairs, so that the noes never outnumber the yeses."""
+    left = replace(image, present=tuple(t for t in image.present if t not in asked), vetoed=image.vetoed | asked)
+    return left if (any if image.is_listed else all)((left.present, left.absent)) else None
 
 
 def _choose_absent(images: Sequence[Candidate], yes: list[str | None], random: Random) -> list[str | None]:
     # Dealing the same names out again gives each class exactly as many noes as yeses.
     no = random.sample(yes, len(yes))
+    # Where only a few of many classes are known to be absent, as in LVIS, no swap would be found.
+    few = max(1, len(set(yes)) // 10)
     for at in range(len(images)):
-        if len(images[at].maybe_absent) > 1 and not _fits(images[at], no[at]):
+        if len(images[at].maybe_absent) > few and not _fits(images[at], no[at]):
             _swap_away(at, images, no, random)
     misfits = [at for at, image in enumerate(images) if not _fits(image, no[at])]
     owed = Counter(no[at] for at in misfits)
@@ -68,7 +87,7 @@ def _swap_away(at: int, images: Sequence[Candidate], no: list[str | None], rando
             return
 
 
-def wording(template: str, target: str) -> str:
-    spoken = _SPOKEN.get(target, target.replace("_", " "))
+def wording(design: Design, target: str) -> str:
+    spoken = design.class_names.get(target) or _SPOKEN.get(target, target.replace("_", " "))
     article = "an" if spoken.lower().startswith(tuple("aeiou")) else "a"
-    return template.replace("{a}", article).replace("{target}", spoken)
+    return design.words["question"].replace("{a}", article).replace("{target}", spoken)

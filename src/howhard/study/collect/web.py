@@ -1,6 +1,8 @@
 """The study's HTTP interface. It serves the packaged pages and the study's pictures, and no other file."""
 
 import asyncio
+import html
+import json
 import re
 import secrets
 from collections.abc import Callable
@@ -14,10 +16,10 @@ from fastapi import APIRouter, Depends, FastAPI, Path, Request, Response
 from starlette.requests import ClientDisconnect
 
 from howhard.data.tables.writer import to_csv
-from howhard.study.collect import overview, participants, visitors
+from howhard.study.collect import admission, overview, participants, visitors
 from howhard.study.collect.messages import Answer, Arrival, RefusalError
 from howhard.study.database import Study, open_study
-from howhard.study.exporting import export
+from howhard.study.exporting import export, payments
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -28,11 +30,14 @@ MAX_BODY_SECONDS = 10
 
 _BEARER = re.compile(r"Bearer ([\w-]{32,128})", re.ASCII)
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+# The only form hands in an MTurk assignment: to MTurk, its sandbox, or a stand-in on the participant's own computer.
+_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action https://*.mturk.com http://127.0.0.1:*"
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'",
+    "Content-Security-Policy": _POLICY,
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
 }
 
 
@@ -64,7 +69,8 @@ def build_app(study: Study, database_thread: Executor) -> FastAPI:
     app.include_router(_participant_routes(clerk), prefix="/api")
     app.include_router(_visitor_routes(clerk), prefix="/api")
     app.include_router(_researcher_routes(clerk), prefix="/api/researcher")
-    pages = {page.name: page.read_bytes() for page in files("howhard.study.collect").joinpath("pages").iterdir()}
+    pages = {page.name: page.read_text("utf-8") for page in files("howhard.study.collect").joinpath("pages").iterdir()}
+    pages["participant.html"] = _with_words(pages["participant.html"], study.design.words)
 
     @app.exception_handler(RefusalError)
     async def refuse(_: Request, error: RefusalError) -> Response:
@@ -75,9 +81,15 @@ def build_app(study: Study, database_thread: Executor) -> FastAPI:
         name = {"": "participant.html", "researcher": "researcher.html"}.get(name, name)
         if name not in pages:
             raise RefusalError(404, "There is no such page.")
-        return _reply(pages[name], _MEDIA_TYPES[PurePath(name).suffix])
+        return _reply(pages[name].encode(), _MEDIA_TYPES[PurePath(name).suffix])
 
     return app
+
+
+def _with_words(page: str, words: dict[str, str]) -> str:
+    """`{{name}}` becomes that text, and `{{all}}` becomes all of them as JSON."""
+    texts = words | {"all": json.dumps(words)}
+    return re.sub(r"\{\{(\w+)\}\}", lambda blank: html.escape(texts[blank[1]]), page)
 
 
 def _participant_routes(clerk: _Clerk) -> APIRouter:
@@ -96,9 +108,13 @@ def _participant_routes(clerk: _Clerk) -> APIRouter:
     async def answer(request: Request, position: Number) -> Response:
         return _json(await clerk(participants.answer, _token(request), position, await _body(request, Answer)))
 
+    @routes.post("/arrive")
+    async def arrive(request: Request) -> Response:
+        return _json(await clerk(admission.arrive, _token(request), await _body(request, Arrival)))
+
     @routes.post("/join")
     async def join(request: Request) -> Response:
-        return _json(await clerk(participants.join, _token(request), (await _body(request, Arrival)).participant))
+        return _json(await clerk(admission.join, _token(request), await _body(request, Arrival)))
 
     @routes.post("/resume")
     async def resume(request: Request) -> Response:
@@ -144,7 +160,11 @@ def _researcher_routes(clerk: _Clerk) -> APIRouter:
 
     @routes.get("/trials.csv")
     def download() -> Response:
-        return _reply(to_csv(export(clerk.study.folder)).encode(), "text/csv")
+        return _reply(to_csv(export(clerk.study.folder).frame).encode(), "text/csv")
+
+    @routes.get("/payments.csv")
+    def download_payments() -> Response:
+        return _reply(to_csv(payments(clerk.study.folder).frame).encode(), "text/csv")
 
     @routes.delete("/participants/{participant}")
     async def delete(participant: Number) -> Response:

@@ -16,7 +16,7 @@ from howhard.data.tables.cells import MISSING
 from howhard.data.tables.join import one_name_each
 from howhard.data.tables.spelling import one_spelling_each
 from howhard.study.database import is_study, open_study
-from howhard.study.exporting import trial_table
+from howhard.study.exporting import StudyTable, trial_table
 from howhard.study.grading.adjustment import COVARIATE
 from howhard.study.grading.logs import jatos, plain
 from howhard.study.grading.logs.opening import log_files, open_log
@@ -28,7 +28,7 @@ from howhard.study.grading.logs.units import seconds
 from howhard.study.grading.remarks import Remark
 from howhard.study.settings import Design
 
-TrialSources = StrPath | Sequence[StrPath] | pl.DataFrame
+TrialSources = StrPath | Sequence[StrPath] | pl.DataFrame | StudyTable
 
 SET_ASIDE = {
     "not_selected": "Rows that were not selected",
@@ -92,6 +92,7 @@ def _is_frame(source: object) -> bool:
 
 
 def read_trials(source: TrialSources, choices: Choices) -> Trials:
+    source = source.frame if isinstance(source, StudyTable) else source
     if _is_frame(source):
         return _gathered({"the table": read_log(open_log(cast("pl.DataFrame", source), ()), choices)}, choices)
     if any(map(is_study, paths := paths_of(source))):
