@@ -7,7 +7,6 @@ if `cleanlab` is installed.
 import argparse
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -79,8 +78,8 @@ def _highest(images: int, at: pl.Series, values: pl.Series) -> Floats:
     return highest
 
 
-def by_queue(truth: Dataset, found: Dataset, scores: Floats) -> Floats:
-    rows = mistakes_with_signs(truth, scores, {"DETR": _marks(truth, found)}, 0.5)
+def by_queue(truth: Dataset, found: Dataset) -> Floats:
+    rows = mistakes_with_signs(truth, {"DETR": _marks(truth, found)}, 0.5)
     return _highest(len(truth), rows["at"], suspicion(rows, has_boxes=True))
 
 
@@ -135,7 +134,7 @@ def contest(truth: Dataset, found: Dataset, methods: Mapping[str, Ranking], seed
     return Table(["Errors", "Planted", *methods, *(f"Lead over {name}" for name in list(methods)[1:])], rows)
 
 
-def examples(truth: Dataset, scores: Floats, models: Sequence[Dataset], seeds: int) -> pl.DataFrame:
+def examples(truth: Dataset, models: Sequence[Dataset], seeds: int) -> pl.DataFrame:
     """The first model's mistakes, alone and beside the others, with `is_planted`."""
     tables = []
     for seed in range(seeds):
@@ -143,7 +142,7 @@ def examples(truth: Dataset, scores: Floats, models: Sequence[Dataset], seeds: i
         floor, confidence = _SETTINGS[seed // 2 % len(_SETTINGS)]
         marks = {str(number): _marks(labels, _pruned(each, floor)) for number, each in enumerate(models)}
         for chosen in ({"0": marks["0"]}, marks):
-            rows = mistakes_with_signs(labels, scores, chosen, confidence).filter(model="0")
+            rows = mistakes_with_signs(labels, chosen, confidence).filter(model="0")
             rows = rows.join(planted.cast({"at": pl.Int64}), on="at", how="left")
             clean = truth.objects.select("label", *CORNERS, is_clean=True).unique()
             rows = rows.join(clean, on=["label", *CORNERS], how="left")
@@ -160,14 +159,14 @@ def examples(truth: Dataset, scores: Floats, models: Sequence[Dataset], seeds: i
     return pl.concat(tables)
 
 
-def fit(rows: pl.DataFrame, signs: Sequence[str] = SIGNS) -> dict[str, tuple[float, ...]]:
+def fit(rows: pl.DataFrame) -> dict[str, tuple[float, ...]]:
     from sklearn.linear_model import LogisticRegression
 
     weights = {}
     for kind in KINDS:
         own = rows.filter(kind=kind)
         model = LogisticRegression(C=3, fit_intercept=False, max_iter=500)
-        model.fit(own.select(f"sign_{name}" for name in signs).to_numpy(), own["is_planted"])
+        model.fit(own.select(f"sign_{name}" for name in SIGNS).to_numpy(), own["is_planted"])
         weights[kind] = tuple(round(weight, 1) + 0.0 for weight in model.coef_[0].tolist())
     return weights
 
@@ -177,21 +176,18 @@ def main(words: Sequence[str] | None = None) -> None:
     parser.add_argument("data", type=Path, help="The folder with VSD_dataset.csv, split.csv and VOC2012/.")
     parser.add_argument("--side", type=int, default=448, help="The square root of the detector's input area.")
     parser.add_argument("--floor", type=float, default=0, help="Drop the detections below this confidence.")
-    parser.add_argument("--no-difficulty", action="store_true", help="Set the queue against itself, with no scores.")
     parser.add_argument("--seeds", type=int, default=4, help="How many times each kind of error is planted.")
     parser.add_argument("--fit", action="store_true", help="Find the queue's weights, on train.")
     arguments = parser.parse_args(words)
     data = PaperData(arguments.data)
     if arguments.fit:
-        truth = data.dataset.take(rows := data.train[:_FITTED_IMAGES])
+        truth = data.dataset.take(data.train[:_FITTED_IMAGES])
         models = [detections(truth, side) for side in (448, 224)]
-        print(fit(examples(truth, data.human[rows], models, 2 * arguments.seeds)))
+        print(fit(examples(truth, models, 2 * arguments.seeds)))
         return
     truth = data.dataset.take(data.val)
-    scores = data.human[data.val]
-    methods: dict[str, Ranking] = {"The queue": partial(by_queue, scores=scores), "Confidence": by_confidence}
+    methods: dict[str, Ranking] = {"The queue": by_queue, "Confidence": by_confidence}
     methods |= {"ObjectLab": by_objectlab} if find_spec("cleanlab") else {}
-    methods |= {"Without difficulty": partial(by_queue, scores=0 * scores)} if arguments.no_difficulty else {}
     table = contest(truth, _pruned(detections(truth, arguments.side), arguments.floor), methods, arguments.seeds)
     print(Document(f"{len(truth):,} val photographs, DETR at {arguments.side}²", [table]).to_markdown())
 

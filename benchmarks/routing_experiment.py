@@ -36,7 +36,7 @@ from howhard.networks.spec import ExtractorSpec
 from howhard.reproduce.data import PaperData
 
 SIDES = (224, 448)
-_FITTED_IMAGES, _TIMED_IMAGES, _DRAWS = 1000, 30, 5
+_FITTED_IMAGES, _TIMED_IMAGES, _DRAWS = 1000, 30, 10
 
 
 def _backbones() -> list[ExtractorSpec]:

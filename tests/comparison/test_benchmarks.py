@@ -1,9 +1,7 @@
 """The comparison benchmarks still run, on small inputs."""
 
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
 import polars as pl
 
 import howhard
@@ -13,7 +11,7 @@ from benchmarks import label_errors, many_classes
 def test_the_queue_finds_the_errors_planted_against_a_perfect_model(small_data):
     truth = howhard.read_dataset(small_data)
     found = howhard.read_predictions(replace(truth, objects=truth.objects.with_columns(confidence=0.9)), truth)
-    methods = {"queue": partial(label_errors.by_queue, scores=np.zeros(len(truth))), "sort": label_errors.by_confidence}
+    methods = {"queue": label_errors.by_queue, "sort": label_errors.by_confidence}
     rows = {row[0]: row[2:4] for row in label_errors.contest(truth, found, methods, seeds=1).rows}
     assert rows["swapped alone"] == rows["dropped alone"] == ["100%", "100%"]
     assert rows["added alone"][0] == "100%" != rows["added alone"][1]

@@ -150,7 +150,7 @@ def _slice_model(
 
 
 def _queue(comparison: Comparison, scores: Floats, confidence: float) -> pl.DataFrame:
-    rows = mistakes_with_signs(comparison.truth, scores, comparison.marks, confidence)
+    rows = mistakes_with_signs(comparison.truth, comparison.marks, confidence)
     return rows.select(
         comparison.truth.images["image"].gather(rows["at"]),
         *("model", "kind", "label", "predicted", "confidence", "iou"),

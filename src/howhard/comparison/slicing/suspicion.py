@@ -8,18 +8,17 @@ import polars as pl
 from howhard.comparison.box_pairing import SIDES, overlaps
 from howhard.comparison.marks import Marks
 from howhard.comparison.slicing.mistakes import FALSE_ALARM, MATCHING_IOU, find_mistakes
-from howhard.core.statistics import Floats
 from howhard.data.datasets.dataset import Dataset
 
 SIGNS = (
     *("constant", "certainty", "doubt", "overlap", "nested", "backing", "crossing"),
-    *("size", "edge", "habit", "clutter", "difficulty", "shared", "unshared"),
+    *("size", "edge", "habit", "clutter", "shared", "unshared"),
 )
 WEIGHTS = {
-    "missed": (0.1, 0.0, 0.0, 0.0, 0.0, -6.0, 1.0, 2.5, -1.9, 0.3, 0.4, -1.9, 0.1, -2.4),
-    "false alarm": (-1.4, 3.3, -0.5, -2.7, -1.7, 0.0, -1.0, 2.1, -0.9, -1.7, -0.2, -0.6, 0.2, -0.2),
-    "wrong class": (-2.7, 0.3, -1.5, 1.5, 3.6, -6.2, 4.5, -0.9, 0.6, -0.6, 0.6, -3.3, 0.1, -2.3),
-    "loose box": (5.8, 0.1, -1.3, -7.1, -7.1, -2.2, -1.3, 1.5, 2.0, -0.1, -0.6, -1.2, 0.0, 0.1),
+    "missed": (0.2, 0.0, 0.0, 0.0, 0.0, -6.0, 0.6, 2.6, -2.0, 0.3, 0.2, 0.0, -2.4),
+    "false alarm": (-1.3, 3.3, -0.5, -2.6, -1.8, 0.0, -1.1, 2.1, -0.9, -1.7, -0.3, 0.2, -0.2),
+    "wrong class": (-3.5, 0.2, -1.6, 2.1, 3.6, -6.8, 4.3, -1.0, 0.9, -0.5, 0.4, 0.0, -1.3),
+    "loose box": (5.6, 0.0, -1.3, -6.6, -7.1, -2.1, -1.4, 1.6, 2.1, -0.1, -0.7, 0.0, 0.1),
 }
 """Log odds for each of `SIGNS`. `python -m benchmarks.label_errors DATA --fit` finds them."""
 HEAD_STARTS = {"missed": 0, "false alarm": 3, "wrong class": 1.5, "loose box": 1}
@@ -31,7 +30,7 @@ _SOFTENING = 4  # Or the first hundreds would all read 1.00.
 _SMALLEST_SIDE, _LARGE_SIDE = 0.01, 0.3
 
 
-def mistakes_with_signs(truth: Dataset, scores: Floats, models: Mapping[str, Marks], confidence: float) -> pl.DataFrame:
+def mistakes_with_signs(truth: Dataset, models: Mapping[str, Marks], confidence: float) -> pl.DataFrame:
     """Every model's mistakes, with a column `sign_NAME` for each of `SIGNS`."""
     rows = pl.concat(
         find_mistakes(marks, truth, confidence).with_columns(model=pl.lit(name)) for name, marks in models.items()
@@ -59,7 +58,6 @@ def mistakes_with_signs(truth: Dataset, scores: Floats, models: Mapping[str, Mar
         # How much more often the model makes this kind of mistake about this class than about others.
         "habit": ((of_class / usual + _PRIOR_OBJECTS) / (pl.col("objects").fill_null(0) + _PRIOR_OBJECTS)).log(),
         "clutter": pl.len().over("model", "at").log(),
-        "difficulty": pl.lit((pl.Series(scores).rank().gather(rows["at"]) - 0.5) / len(scores) - 0.5),
         "shared": pl.lit(sharers / others),
         "unshared": pl.lit((len(models) - 1 - sharers) / others),
     }
