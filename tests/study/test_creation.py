@@ -232,6 +232,15 @@ def test_your_own_checks_and_a_lopsided_table(tmp_path, opened):
         assert caution in " ".join(plan.notes)
 
 
+def test_a_question_is_never_asked_of_another_folders_image(tmp_path):
+    write_questions(tmp_path / "pets/dogs", 4)
+    rows = "".join(f"/elsewhere/cats/000{at}.jpg,cat,{at % 2}\n" for at in range(4))
+    (questions := tmp_path / "questions.csv").write_text(f"image,target,present\n{rows}")
+    with pytest.raises(HowhardError, match="No image in"):
+        howhard.study.new(questions, tmp_path / "study", images=tmp_path / "pets")
+    assert howhard.study.new(questions, tmp_path / "study", images=tmp_path / "pets/dogs").images["main"] == 4
+
+
 def test_a_table_that_contradicts_itself_is_refused(tmp_path):
     questions = write_questions(tmp_path, 4)
     questions.write_text(questions.read_text() + "0001.jpg,cat,1\n")

@@ -140,10 +140,11 @@ def read_question_table(path: StrPath, images: StrPath | None, notes: list[str])
     notes += [*table.notes, *merges]
     rows = pl.DataFrame({"image": one_name_each(table.text("image")), "target": classes, "present": present})
     files = [ref.id for ref in refs]
-    found = matches(
-        Listed(rows["image"], beside=Path(folder)), Listed([relpath(file, folder) for file in files], files)
-    )
-    notes += filter(None, [found.kept_apart])
+    names = [relpath(file, folder) for file in files]
+    # One flat folder that the user names stands for whatever folder the table has.
+    is_flat = images is not None and all(Path(name).name == name for name in names)
+    found = matches(Listed(rows["image"], beside=Path(folder)), Listed(names, files), by_stem=is_flat)
+    notes += filter(None, [found.how])
     rows = rows.with_columns(file=found.positions)
     if (clash := rows.select(pl.col("present").n_unique().over("image", "target") > 1).to_series()).any():
         table.reject("target", clash, "is said to be both present in this image and absent from it")
