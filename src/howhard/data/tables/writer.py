@@ -6,7 +6,6 @@ from pathlib import Path
 
 import polars as pl
 
-from howhard.core.atomic import atomic_file
 from howhard.core.errors import HowhardError, UsageError
 from howhard.core.files import StrPath
 from howhard.core.forks import fork_safe
@@ -48,13 +47,6 @@ def require_table_path(path: StrPath, inputs: Iterable[Path] = ()) -> None:
         raise UsageError(f"{path} is a folder.")
     if Path(path).exists() and any(other.exists() and other.samefile(path) for other in inputs):
         raise UsageError(f"{path} is one of the inputs. Choose another name for the output.")
-
-
-def write_table(frame: pl.DataFrame | pl.LazyFrame, path: StrPath, metadata: Mapping[str, str] | None = None) -> None:
-    """The ending picks the format. A lazy frame is streamed; only Parquet keeps `metadata`."""
-    require_table_path(path)
-    with atomic_file(path) as scratch:
-        sink_table(frame, scratch, path, metadata)
 
 
 @fork_safe
