@@ -42,10 +42,11 @@ def insist(client: Client, log: Log, method: str, path: str, body: object = None
     raise RuntimeError("The server did not come back.")
 
 
-def take_part(url: str, number: int, first_at: float, period: float, stop: threading.Event) -> Log:
-    client, log = Client(url), Log()
+def take_part(url: str, log: Log, number: int, first_at: float, period: float, stop: threading.Event) -> None:
+    client = Client(url)
     time.sleep(max(0, first_at - time.monotonic()))
     began = time.monotonic()
+    insist(client, log, "POST", "/api/arrive", {"participant": f"worker{number}"})
     state = insist(client, log, "POST", "/api/join", {"participant": f"worker{number}"})
     log.joins.append(time.monotonic() - began)
     while "trial" in state and not stop.is_set():
@@ -59,7 +60,6 @@ def take_part(url: str, number: int, first_at: float, period: float, stop: threa
         state = insist(client, log, "POST", f"/api/trials/{position}/answer", answer)
         log.acknowledged.append((time.monotonic(), time.monotonic() - began, rt_ms))
     client.connection.close()
-    return log
 
 
 def refusals(url: str) -> list[tuple[int, float]]:
@@ -73,6 +73,7 @@ def refusals(url: str) -> list[tuple[int, float]]:
 
 def measure(folder: Path, people: int, period: float, seconds: float) -> dict[str, Any]:
     study, stop = folder / "study", threading.Event()
+    logs = [Log() for _ in range(people)]
     questions = write_questions(folder / "images", max(people, 100), (500, 375))
     howhard.study.new(questions, study, howhard.study.Design(answers=2 * people))
     with ThreadPoolExecutor(people) as threads:
@@ -80,13 +81,16 @@ def measure(folder: Path, people: int, period: float, seconds: float) -> dict[st
             with server_process(study) as (_, url):
                 refused, start = refusals(url), time.monotonic()
                 arrivals = enumerate(start + np.linspace(0, period, people, endpoint=False))
-                running = [threads.submit(take_part, url, at, when, period, stop) for at, when in arrivals]
-                time.sleep(period + seconds)
+                running = [threads.submit(take_part, url, logs[at], at, when, period, stop) for at, when in arrivals]
+                while not (all(log.acknowledged for log in logs) or any(person.done() for person in running)):
+                    time.sleep(0.1)
+                time.sleep(seconds)
                 killed_at = time.monotonic()
             with server_process(study, urlsplit(url).port or 0):
                 time.sleep(period)
                 stop.set()
-                logs = [person.result() for person in running]
+                for person in running:
+                    person.result()
         finally:
             stop.set()
     answers = [answer for log in logs for answer in log.acknowledged]
