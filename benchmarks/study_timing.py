@@ -1,7 +1,10 @@
 """How closely the participant's page records scripted delays, in headless Chromium.
 
-The script does not trust the page about when the picture appeared. It adds a marker to the same frame, and
-counts each delay from the time at which Chromium's Element Timing says that the frame was presented.
+The script does not trust the page about when the picture appeared. It adds a marker to the same frame, and takes
+the time at which Chromium's Element Timing says that the frame was presented.
+
+A headless browser has no screen, so it presents a frame as soon as it is drawn. A screen shows it at its next
+refresh, which is where the page starts its clock. The error is given against both.
 """
 
 import argparse
@@ -19,15 +22,21 @@ _SCRIPTED_PERSON = """(delays) => {
   const press = (key) => ["keydown", "keyup"].map((type) => dispatchEvent(new KeyboardEvent(type, { key })));
   const trial = document.getElementById("trial");
   const ready = document.getElementById("ready");
+  let drawn;
+  window.observed = [];
   new MutationObserver(() => {
     if (trial.dataset.phase !== "picture") return;
+    drawn = document.timeline.currentTime;
     const marker = Object.assign(document.createElement("p"), { textContent: "shown" });
     marker.setAttribute("elementtiming", "marker");
     document.getElementById("stage-name").append(marker);
   }).observe(trial, { attributeFilter: ["data-phase"] });
   new PerformanceObserver((entries) => {
-    const due = entries.getEntries()[0].renderTime + delays.shift();
-    setTimeout(() => press("f"), due - performance.now());
+    const presented = entries.getEntries()[0].renderTime;
+    setTimeout(() => {
+      observed.push([drawn, presented, performance.now()]);
+      press("f");
+    }, presented + delays.shift() - performance.now());
   }).observe({ type: "element" });
   setInterval(() => trial.dataset.phase === "question" && !ready.disabled && press(" "), 50);
 }"""
@@ -48,13 +57,19 @@ def main() -> None:
             page.evaluate(_SCRIPTED_PERSON, delays.tolist())
             page.click("#agree")
             page.click("#begin")
-            page.locator("#code").wait_for(timeout=trials * 5000)
-        recorded = howhard.study.export(study)
-    errors = recorded["rt_s"].to_numpy() * 1000 - delays
-    figures = np.median(errors), *np.percentile(abs(errors), [50, 95]), np.median(recorded["frame_ms"])
-    print("| Trials | Median error (ms) | Median absolute error | 95th percentile | One frame |")
-    print("|---|---|---|---|---|")
-    print(f"| {trials} | {' | '.join(f'{figure:.1f}' for figure in figures)} |")
+            page.locator("#code").wait_for(timeout=trials * 20_000)
+            drawn, presented, pressed = np.array(page.evaluate("() => observed")).T
+        recorded = howhard.study.export(study).frame
+    frame, times = np.median(recorded["frame_ms"]), recorded["rt_s"].to_numpy() * 1000
+    refreshed = drawn + frame * np.maximum(1, np.ceil((presented - drawn) / frame))
+    print(
+        f"{trials} trials. A frame lasts {frame:.1f} ms, and is presented after {np.median(presented - drawn):.1f} ms."
+    )
+    print("\n| Picture counted from | Median error (ms) | Median absolute error | 95th percentile |\n|---|---|---|---|")
+    for name, onset in (("Its presentation, with no screen", presented), ("The next refresh", refreshed)):
+        errors = times - (pressed - onset)
+        figures = np.median(errors), *np.percentile(abs(errors), [50, 95])
+        print(f"| {name} | {' | '.join(f'{figure:.1f}' for figure in figures)} |")
 
 
 if __name__ == "__main__":
