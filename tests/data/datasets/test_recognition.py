@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from howhard import HowhardError, read_dataset
+from howhard import HowhardError, read_dataset, read_scores
 
 
 def pictures(*folders):
@@ -50,7 +50,9 @@ def test_folders_that_are_classes(tree, folders, classes):
 
 def test_splits_with_a_class_table_are_read_from_it(tree):
     files = {"train/_classes.csv": "filename, cat, dog\n0.jpg, 1, 0\n1.jpg, 0, 1\n"}
-    assert read_dataset(tree(pictures("train", "train", "valid", "extra") | files)).classes == ("cat", "dog")
+    dataset = read_dataset(tree(pictures("train", "train", "valid", "extra") | files))
+    assert dataset.classes == ("cat", "dog")
+    assert dataset.notes == ("Folders of images with no annotations of their own, left out (2): extra, valid.",)
 
 
 def test_a_table_that_lies_among_class_folders_is_not_their_truth(tree):
@@ -64,6 +66,15 @@ def test_a_table_beside_a_whole_dataset_is_not_read_in_its_place(tree, voc_xml):
         "set/Annotations/a.xml": voc_xml(("cat", (0, 0, 9, 9))),
     }
     assert read_dataset(tree(files)).classes == ("cat",)
+
+
+@pytest.mark.parametrize(("xmls", "images"), [("Annotations", "JPEGImages"), ("xmls", "images"), (".", ".")])
+def test_voc_in_a_folder_for_each_subset_joins_the_scores_of_its_images(tree, voc_xml, xmls, images):
+    files = {f"{split}/{xmls}/a.xml": voc_xml() for split in ("train", "valid")}
+    root = tree(files | {f"{split}/{images}/a.jpg": (9, 9) for split in ("train", "valid")})
+    scores = read_scores({str(root / "train" / images / "a.jpg"): 1.0, str(root / "valid" / images / "a.jpg"): 2.0})
+    assert scores.join(read_dataset(root).images["image"]).scores.tolist() == [1, 2]
+    assert read_dataset(root, subset="val").images["path"].to_list() == [str(root / "valid" / images / "a.jpg")]
 
 
 def test_names_that_are_not_unicode(tree, voc_xml):

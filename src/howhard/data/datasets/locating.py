@@ -1,12 +1,15 @@
 """Find the image files that annotations name."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from howhard.core.file_names import file_path, table_name
 from howhard.data.tables.join import match_names
 from howhard.data.walking import files_under
+
+_KIND_OF_FILE = re.compile(r"(?<![^/\\])(annotations?|labels?|xmls?|jsons?|(jpeg)?images?|imgs?)[/\\]", re.IGNORECASE)
 
 
 def inside(folder: Path, name: str) -> str:
@@ -32,7 +35,14 @@ def images_under(folder: Path) -> list[str]:
 
 def pair_images(names: Sequence[str], paths: Sequence[str]) -> list[str | None]:
     """For each name, the one path that means the same image. The user has said where the images are."""
-    return [paths[at] if at >= 0 else None for at in match_names(names, paths, by_stem=True).tolist()]
+    at = match_names(_without_kinds(names), _without_kinds(paths), by_stem=True)
+    return [paths[own] if own >= 0 else None for own in at.tolist()]
+
+
+def _without_kinds(names: Sequence[str]) -> Sequence[str]:
+    """So that `train/xmls/a` is nearer to `train/images/a.jpg` than to `val/images/a.jpg`."""
+    shorter = [_KIND_OF_FILE.sub("", name) for name in names]
+    return shorter if len(set(shorter)) == len(set(names)) else names
 
 
 def locate_images(names: Sequence[str], folders: Sequence[Path], given: Path | None) -> list[str | None]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from howhard.core.errors import HowhardError, some_of
+from howhard.data import walking
 from howhard.data.datasets import assembly, locating
 from howhard.data.datasets.dataset import IMAGE_SCHEMA, OBJECT_SCHEMA, PAIR_SCHEMA, Dataset
 from howhard.data.datasets.evidence import Evidence
@@ -95,7 +96,17 @@ def read_files(files: Parts, request: Request, read: Callable[[Evidence, Request
             raise unknown_subset(request.subset, request.source, own or (names if len(names) > 1 else []))
         drafts = [(file, _only(draft, request.subset)) for file, draft in drafts]
     located = [_located(draft, file, request.images, qualified=len(drafts) > 1) for file, draft in drafts]
-    return _merged([finished(draft, request) for draft in located], [draft.classes is None for draft in located])
+    dataset = _merged([finished(draft, request) for draft in located], [draft.classes is None for draft in located])
+    return dataset if request.subset else replace(dataset, notes=(*dataset.notes, *_unannotated(files, request.source)))
+
+
+def _unannotated(files: Parts, source: Path) -> list[str]:
+    """Where each subset's folder has its own file, a note on the folders of images that have none."""
+    homes, folders = {file.path.parent for file in files}, walking.folders_in(source)
+    if not all(home in folders and split_of(home.name) for home in homes):
+        return []
+    others = [folder.name for folder in folders if folder not in homes and Evidence(folder).holds_images]
+    return assembly.counted(others, "Folders of images with no annotations of their own, left out")
 
 
 def subset_name(file: Path) -> str:

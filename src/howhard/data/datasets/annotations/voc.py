@@ -46,8 +46,10 @@ def _find(path: Evidence) -> Parts:
     """The folder under which the XML files lie."""
     if _holds_voc(path.path):
         return [path]
-    below = [folder for folder in walking.folders_in(path.path) if _holds_voc(folder, or_below=_may_be_divided(folder))]
-    if len(below) == 1 and not _may_be_divided(path.path):
+    # Subsets that are each a whole VOC set are found one by one.
+    children = [folder for folder in walking.folders_in(path.path) if not _at_root(folder)]
+    below = [folder for folder in children if _holds_voc(folder, or_below=_may_be_divided(folder))]
+    if len(below) == 1 and not (split_of(below[0].name) or path.path.name.lower() == "annotations"):
         return [Evidence(below[0])]
     return [path] if below else []
 
@@ -58,7 +60,10 @@ def _may_be_divided(folder: Path) -> bool:
 
 def _read(folders: Parts, request: Request) -> Dataset:
     """`folders` hold the XML files: one, or one for each year of a VOCdevkit."""
-    listed = [_list_images(own.path, request.images, request.subset, qualified=len(folders) > 1) for own in folders]
+    subset, roots = request.subset, [own.path for own in folders]
+    if subset and (chosen := [folder for folder in roots if same_subset(subset, folder.parent.name)]):
+        subset, roots = None, chosen
+    listed = [_list_images(folder, request.images, subset, qualified=len(folders) > 1) for folder in roots]
     table = pl.concat(frame for frame, _ in listed)
     sizes, rows, places = [], [], []
     for image, file in table.select("image", "annotation").iter_rows():
@@ -90,7 +95,7 @@ def _list_images(
     prefix = f"{folder.parent.name}/JPEGImages/" if qualified else ""
     table = pl.DataFrame(
         {
-            "image": [prefix + name for name in ids],
+            "image": [_name(prefix + name, path) for name, path in zip(ids, paths, strict=True)],
             "path": pl.Series(paths, dtype=pl.String),
             "record": ids,
             "annotation": [locating.inside(folder, file) for file in files],
@@ -108,12 +113,21 @@ def _list_images(
     return table, assembly.counted(sorted(set(found) - set(paths)), "Images with no XML file, left out")
 
 
+def _name(record: str, path: str | None) -> str:
+    """The XML file's own, unless that would put the image in another folder than it is in."""
+    is_elsewhere = path and "/" in record and not Path(locating.without_ending(path)).as_posix().endswith(record)
+    return path if path and is_elsewhere else record
+
+
 def _image_folder(annotations: Path) -> Path:
     """The annotations' own folder, unless the images have one beside it."""
     beside = Path(locating.inside(annotations, ".."))
-    if re.search("ann|label|xml", annotations.resolve().name.lower()):
+    name = annotations.resolve().name.lower()
+    if re.fullmatch(r"annot\w*|labels?|xmls?", name) or (
+        re.search("ann|label|xml", name) and not any(walking.walk(annotations))
+    ):
         folders = {folder.name.lower(): folder for folder in walking.folders_in(beside)}
-        return next((folders[name] for name in _IMAGE_FOLDERS if name in folders), annotations)
+        return next((folders[own] for own in _IMAGE_FOLDERS if own in folders), annotations)
     return annotations
 
 

@@ -39,11 +39,7 @@ _AS_TABLE = "Save a table with the columns image, label, confidence and, for box
 
 def find_format(path: Evidence, truth: Dataset) -> tuple[Format, Evidence]:
     """With the file or folder to read. Of an Ultralytics run's folder, that may be its `predictions.json`."""
-    if (
-        path.table
-        and path.table.headers["image"] == "name"
-        and {"class", "confidence"} <= set(path.table.frame.columns)
-    ):
+    if _is_summary(path, truth):
         raise HowhardError(
             f"{path.path} looks like Ultralytics' summary, which names no image. Add an `image` column, or predict "
             "with save_txt=True save_conf=True."
@@ -53,6 +49,13 @@ def find_format(path: Evidence, truth: Dataset) -> tuple[Format, Evidence]:
         if found := next((own for own in FORMATS if own.claims(candidate, truth)), None):
             return found, candidate
     raise _refusal(path)
+
+
+def _is_summary(file: Evidence, truth: Dataset) -> bool:
+    """Whether the column that passes for the images' is Ultralytics' `name`, which holds classes."""
+    if file.table is None or file.table.headers["image"] != "name" or not file.column("class"):
+        return False
+    return not set(file.table.frame["image"]).isdisjoint(truth.classes)
 
 
 def _refusal(path: Evidence) -> HowhardError:
@@ -67,11 +70,8 @@ def _refusal(path: Evidence) -> HowhardError:
     elif path.table is not None:
         problem = "boxes in columns that are not known" if tabular.hints_at_boxes(path) else "no 'prediction' column"
         look = f"has {problem}: it is {lookalikes.contents(path)}. {_AS_TABLE}"
-    elif path.problem and not (path.keys or path.first() or lookalikes.look_of(path)):
+    elif path.problem and not (path.keys or path.first()):
         return path.problem
     else:
-        look = (
-            lookalikes.look_of(path)
-            or f"is not a model's predictions: it holds {lookalikes.contents(path)}. {_AS_TABLE}"
-        )
+        look = f"is not a model's predictions: it holds {lookalikes.contents(path)}. {_AS_TABLE}"
     return HowhardError(f"{path.path} {look}")
