@@ -88,12 +88,12 @@ def test_saved_heat_maps_serve_for_a_model_that_is_not_at_hand(photos, tmp_path)
 
 
 def test_pictures_fill_the_budget_and_cover_the_range(tmp_path, monkeypatch):
-    monkeypatch.setattr(drawing, "PAGE", drawing.Budget(rows=10_000, picture_bytes=150_000))
+    monkeypatch.setattr(drawing, "PAGE", drawing.Budget(rows=10_000, picture_bytes=450_000))
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (32, 32), np.uint8)).save(tmp_path / "a.png")
     scores = np.random.default_rng(0).lognormal(size=5000)
     rows = pl.DataFrame({"image": map(str, range(5000)), "score": scores, "path": str(tmp_path / "a.png")})
     kept = previews(howhard.ScoreTable(rows))
-    assert 140_000 < sum(len(one["picture"]) + len(one["no_heat"]) for one in kept.values()) <= 150_000
+    assert 420_000 < sum(len(one["picture"]) + len(one["no_heat"]) for one in kept.values()) <= 450_000
     assert {scores.argmin(), scores.argmax()} <= set(kept)
     assert np.histogram(scores.argsort().argsort()[list(kept)], 10)[0].all()
 

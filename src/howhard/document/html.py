@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from markupsafe import Markup
 
 from howhard.document.blocks import Block, Blocks, Figures, Gallery, Notes, Section, Table, Text, present
-from howhard.document.drawing import draw_chart, draw_dots
+from howhard.document.charts import draw_chart, draw_dots
 from howhard.document.explorer import drawing as explorer
 from howhard.document.explorer.block import Explorer
 from howhard.document.gallery import draw_gallery

@@ -50,14 +50,17 @@ def draw_embedded(explorer: Explorer, budget: Budget) -> Markup:
     rows = shown_columns(frame)
     facts = outline(explorer, rows)
     wanted = most_wanted(rows["score"].to_numpy(), in_order(rows, explorer.order), facts.landmarks)
-    previews = previews_within(budget.picture_bytes, explorer.pictures, frame, wanted)
-    how_many, left_out = _left_out(previews, len(wanted), rows.height, budget)
+    cells = _data("rows", [column.to_list() for column in rows], compress=True)
+    # Rows that take more than half as much as the pictures may do so at their cost, up to a point.
+    room = int(np.clip(1.5 * budget.picture_bytes - len(cells), budget.picture_bytes / 3, budget.picture_bytes))
+    previews = previews_within(room, explorer.pictures, frame, wanted)
+    how_many, left_out = _left_out(previews, len(wanted), rows.height, room)
     pictures = {"previews": previews, "left_out": left_out, "notice": f"{thinned} {how_many}".strip()}
     return tag(
         "div.explorer",
         asset(__package__, "explorer.html"),
         _data("outline", facts),
-        _data("rows", [column.to_list() for column in rows], compress=True),
+        cells,
         _data("pictures", pictures),
     )
 
@@ -76,7 +79,7 @@ def folded(text: pl.Expr) -> pl.Expr:
     return text.str.normalize("NFC").str.to_lowercase()
 
 
-def _left_out(previews: dict[int, Preview], wanted: int, total: int, budget: Budget) -> tuple[str, str]:
+def _left_out(previews: dict[int, Preview], wanted: int, total: int, room: int) -> tuple[str, str]:
     """What the page says above the grid, and in place of each picture that was not tried."""
     drawn = sum("picture" in one for one in previews.values())
     if len(previews) == total:
@@ -86,7 +89,7 @@ def _left_out(previews: dict[int, Preview], wanted: int, total: int, budget: Bud
         return notice, "Not tried, because most others could not be read."
     notice = (
         f"Pictures are included for {drawn:,} of {total:,} rows, spread over the range of scores, to keep within "
-        f"{budget.picture_bytes / 1e6:g} MB. The command “howhard view” shows them all."
+        f"{room / 1e6:.3g} MB. The command “howhard view” shows them all."
     )
     return notice, "Left out to keep this page small."
 

@@ -41,21 +41,22 @@ class EmbeddedRows {
   }
 
   async find(query, start, count) {
+    const { scores } = this;
     const { low, high } = this.outline;
-    const barCount = this.outline.bars.length;
-    const tests = this.#tests(query);
-    const bars = new Array(barCount).fill(0);
+    const passes = this.#passing(query);
+    const bars = this.outline.bars.map(() => 0);
+    // Rows are tested in the table's order, in which memory is read several times as fast.
+    for (let id = 0; id < passes.length; id++) {
+      if (!passes[id]) continue;
+      const score = scores[id];
+      if (bars.length && score >= low) bars[Math.min(bars.length - 1, (((score - low) / (high - low)) * bars.length) | 0)]++;
+      if ((query.low !== null && !(score >= query.low)) || (query.high !== null && !(score <= query.high))) passes[id] = 0;
+    }
+    const ids = (this.#orders[query.order] ??= this.#sorted(query.order));
     const rows = [];
     let total = 0;
-    for (const id of (this.#orders[query.order] ??= this.#sorted(query.order))) {
-      if (!tests.every((passes) => passes(id))) continue;
-      const score = this.scores[id];
-      if (barCount && !Number.isNaN(score)) {
-        bars[Math.min(barCount - 1, Math.floor(((score - low) / (high - low)) * barCount))]++;
-      }
-      if ((query.low !== null && !(score >= query.low)) || (query.high !== null && !(score <= query.high))) continue;
-      if (total >= start && rows.length < count) rows.push(rowOf(this.columns, id, id));
-      total++;
+    for (let at = 0; at < ids.length; at++) {
+      if (passes[ids[at]] && total++ >= start && rows.length < count) rows.push(rowOf(this.columns, ids[at], ids[at]));
     }
     return { total, bars, rows };
   }
@@ -68,15 +69,20 @@ class EmbeddedRows {
     return this.pictures.previews[id] ?? { no_picture: this.pictures.left_out };
   }
 
-  #tests(query) {
-    const tests = query.words.map((word) => (id) => this.names[id].includes(word));
+  #passing(query) {
+    const { names } = this;
+    const passes = new Uint8Array(names.length).fill(1);
+    const keep = (test) => {
+      for (let id = 0; id < passes.length; id++) if (passes[id] && !test(id)) passes[id] = 0;
+    };
+    for (const word of query.words) keep((id) => names[id].includes(word));
     this.outline.filters.forEach((filter, at) => {
       const choice = filter.choices[query.choices[at]];
       const cells = this.columns.get(filter.column);
-      if (choice) tests.push((id) => TESTS[choice.test](cells[id], choice.value));
+      if (choice) keep((id) => TESTS[choice.test](cells[id], choice.value));
     });
-    if (query.pictured) tests.push((id) => this.pictures.previews[id]?.picture);
-    return tests;
+    if (query.pictured) keep((id) => this.pictures.previews[id]?.picture);
+    return passes;
   }
 
   #sorted(order) {
