@@ -197,6 +197,13 @@ def test_a_table_of_boxes_is_a_dataset_whose_notes_are_shown(tmp_path, run):
     assert howhard.read_dataset(boxes).notes[0] in outcome.err
 
 
+def test_questions_with_a_misnamed_column_are_not_taken_for_labels(tmp_path):
+    questions = write_questions(tmp_path, 4)
+    questions.write_text(questions.read_text().replace("present", "is_there"))
+    with pytest.raises(HowhardError, match="no 'present' column"):
+        howhard.study.new(questions, tmp_path / "study")
+
+
 def test_texts_start_from_the_printed_file(tmp_path, run):
     english = run("study", "texts").out
     (texts := tmp_path / "fr.toml").write_text(english.replace("Is there {a}", "Y a-t-il") + 'cat = "un chat"\n')

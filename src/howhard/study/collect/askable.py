@@ -55,16 +55,22 @@ def read_candidates(
         return _from_dataset(read_dataset(source, images=images, subset=subset), notes)
     try:
         listed = read_question_table(source, images, notes)
-    except MissingColumnError as not_questions:
-        try:
-            dataset = read_dataset(source, images=images, subset=subset)
-        except HowhardError as not_dataset:
-            raise HowhardError(f"{not_questions} It is not a dataset either: {not_dataset}") from not_dataset
-        notes.append(f"{source} has no `present` column, so it was read as a dataset: {dataset.recognised}.")
+    except MissingColumnError:
+        if (dataset := _table_of_boxes(source, images, subset)) is None:
+            raise
         return _from_dataset(dataset, notes)
     if subset:
         raise UsageError("`subset=` is for a dataset, not for a table of questions.")
     return listed
+
+
+def _table_of_boxes(path: StrPath, images: StrPath | None, subset: str | None) -> Dataset | None:
+    """A table without boxes may be questions whose answers have another heading. As labels, each no would be a yes."""
+    try:
+        dataset = read_dataset(path, images=images, subset=subset)
+    except HowhardError:
+        return None
+    return dataset if dataset.has_boxes else None
 
 
 def _from_dataset(dataset: Dataset, notes: list[str]) -> list[Candidate]:
