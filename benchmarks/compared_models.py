@@ -122,4 +122,4 @@ def _refs(dataset: Dataset) -> list[FileRef]:
 
 
 def _with(dataset: Dataset, name: str, objects: pl.DataFrame) -> Dataset:
-    return replace(dataset, source=Path(name), objects=completed(objects, OBJECT_SCHEMA))
+    return replace(dataset, source=Path(name), objects=completed(objects, OBJECT_SCHEMA), detects="left" in objects)
