@@ -24,8 +24,9 @@ from recipe.alterations import ALTERATIONS, Altered
 FITTED_PHOTOGRAPHS = 2000
 """The rest of `train` is left for choosing the reach."""
 
-_SHRINKAGE = 0.3
-# The reach lies midway between the distance that holds this share of copies, and that which joins this share of others.
+_SHRINKAGE = 1.0
+# The reach lies between the distance that holds this share of copies, and that which joins this share of others.
+# It is nearer to the first, since larger sets, and the copies themselves, give more chances of a false link.
 _COPIES_HELD, _OTHERS_JOINED = 0.96, 0.005
 
 
@@ -61,7 +62,7 @@ def choose_reach(originals: Codes, copies: Codes) -> float:
     to_others = [np.partition(distances(code, originals), 1)[1] for code in unseen]
     bounds = np.quantile(distances(unseen, copies), _COPIES_HELD), np.quantile(to_others, _OTHERS_JOINED)
     print(f"{_COPIES_HELD:.0%} of copies are within {bounds[0]:.3f}; {_OTHERS_JOINED:.1%} of others, {bounds[1]:.3f}.")
-    return round(float(np.mean(bounds)), 3)
+    return round(float(np.average(bounds, weights=(2, 1))), 3)
 
 
 def main() -> None:

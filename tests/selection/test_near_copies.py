@@ -8,6 +8,7 @@ from PIL import Image, ImageOps
 import howhard
 from howhard import HowhardError, select
 from howhard.copies.fingerprint import BITS, as_text
+from howhard.selection.diversity import CLUSTERED_BITS
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +127,8 @@ def test_a_table_with_no_copies_splits_as_one_with_no_fingerprints():
 @pytest.mark.parametrize("seed", range(3))
 def test_diverse_covers_subjects_that_a_random_draw_misses(seed):
     subject = np.repeat(np.arange(12), 30)
-    table = simulated(scattered(12)[subject] + scattered(360, 1), subject=subject)
+    noise = np.where(np.arange(BITS) < CLUSTERED_BITS, 1, 5)  # The later bits tell one subject's images apart.
+    table = simulated(scattered(12)[subject] + noise * scattered(360, 1), subject=subject)
     chosen = select(table, diverse=12, seed=seed).table
     assert (chosen.height, chosen["image"].n_unique()) == (12, 12)
     assert chosen["subject"].n_unique() >= 10  # A random dozen holds eight.

@@ -19,14 +19,14 @@ from howhard.core.statistics import Floats
 from howhard.models.model import Model
 from howhard.networks.spec import ExtractorSpec
 
-BITS = 512
+BITS = 768
 PROJECTION_FILE = Path(__file__).with_name("projection.safetensors")
 
 Codes = NDArray[np.uint8]
 """A row of bytes for each image: its fingerprint, before it becomes text. The steadiest bits come first."""
 
 _FORMAT_VERSION = 1
-_BASE_64 = "[A-Za-z0-9+/]{85}[AQgw]=="
+_BASE_64 = f"[A-Za-z0-9+/]{{{BITS // 6}}}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,8 +17,8 @@ LOOK_ALIKES_NOTE = "Many of these images look alike. Among those, only close cop
 
 # Neighbours are looked for by the steadiest bits, and then compared by all.
 _SEARCHED_BITS, _NEIGHBOURS = 128, 16
-# The reach is whole where two of a set's images usually differ in 44% of their bits, and least where in 27%.
-_USUAL_DISTANCES, _LEAST_REACH = (0.27, 0.44), 0.065
+# The reach is whole where two of a set's images usually differ in 45% of their bits, and least where in 30%.
+_USUAL_DISTANCES, _LEAST_REACH = (0.3, 0.45), 0.1
 _ROWS_TO_KNOW_USUAL, _SAMPLED_PAIRS = 20, 20_000
 _NOTABLY_SHORT = 0.75
 # Groups join only if their leaders are within this many reaches. So no chain of small steps swallows a set.
