@@ -36,7 +36,7 @@ def test_costly_variants_run_on_a_sample(paper_data, monkeypatch):
     monkeypatch.setattr(localization, "COSTLY_VARIANTS", {"few windows": {"windows": 4}})
     monkeypatch.setattr(localization, "SAMPLE_FOR_A_CLASS", 3)
     (table,) = localization.variants(paper_data)
-    assert [row[:2] for row in table.rows] == [["folds", "24"], ["few windows", "6"]]
+    assert [row[:2] for row in table.rows] == [["folds", "8"], ["few windows", "6"]]
 
 
 def test_the_self_training_tables_have_every_heuristic_and_pool(paper_data, monkeypatch):

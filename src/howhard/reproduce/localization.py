@@ -73,7 +73,7 @@ def default_tables(data: PaperData) -> list[PaperTable]:
 def variants(data: PaperData) -> list[PaperTable]:
     """What might explain the paper's larger gain."""
     rows = []
-    for images, group in ((np.arange(len(data.dataset)), VARIANTS), (data.sample(SAMPLE_FOR_A_CLASS), COSTLY_VARIANTS)):
+    for images, group in ((data.val, VARIANTS), (data.sample(SAMPLE_FOR_A_CLASS), COSTLY_VARIANTS)):
         for title, settings in group.items():
             result, corloc = _run(data, images, preset="paper", compare=True, **settings)
             easy_first = corloc.orders["easy-to-hard"]
@@ -82,7 +82,7 @@ def variants(data: PaperData) -> list[PaperTable]:
             rows.append([title, f"{result.n:,}", f"{standard:.1f}", *(f"{gain:+.1f}" for gain in gains)])
     columns = ["Variant", "Photographs", "Standard's CorLoc at the end", *gain_table(corloc).header[1:]]
     note = (
-        "Gains are easy-to-hard's, from one seed. Variants with features of their own use a sample with "
+        "Gains are easy-to-hard's, from one seed, on val. Variants with features of their own use a sample with "
         f"{SAMPLE_FOR_A_CLASS} or more photographs of each class."
     )
     return [PaperTable("localization-variants", "Easy-to-hard under other settings", columns, rows, [note])]
