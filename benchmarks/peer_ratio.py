@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 import howhard
+from benchmarks.instructions import in_use
 from benchmarks.rivals import peer
 from benchmarks.speed import command, link_copies, rate
 from howhard.data.sources.finder import find_images
@@ -20,7 +21,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     rival = peer()
-    print("| Files | Interface | Images a second | × peer: median (lowest to highest) |\n|---|---|---|---|")
+    print(f"Instructions: {in_use()}\n")
+    print("| Files | Interface | Images a second | The peer's | × peer | Range over the rounds |\n" + "|---" * 6 + "|")
     for folder in options.folders:
         with tempfile.TemporaryDirectory() as scratch:
             photos = [Path(ref.id) for ref in find_images(folder)]
@@ -31,8 +33,8 @@ def main() -> None:
             peers, *ours = zip(*([rate(*turn, 0) for turn in turns] for _ in range(options.rounds)), strict=True)
         for name, rates in zip(("Python", "command"), ours, strict=True):
             ratios = [own / theirs for own, theirs in zip(rates, peers, strict=True)]
-            spread = f"{statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})"
-            print(f"| {folder.name} | {name} | {statistics.median(rates):.0f} | {spread} |", flush=True)
+            medians = "{:.0f} | {:.1f} | {:.1f}".format(*map(statistics.median, (rates, peers, ratios)))
+            print(f"| {folder.name} | {name} | {medians} | {min(ratios):.1f} to {max(ratios):.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,19 +1,16 @@
 """Check a model on the val photographs: robustness, intervals, the unfamiliar-image note, and heat maps."""
 
 import argparse
-import io
-import os
 import string
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 import howhard
+from benchmarks.spoiled import saved
 from howhard.core.parallel import thread_map
 from howhard.core.statistics import Floats, kendall_tau, mean_estimate
 from howhard.data.images.decoder import decode
@@ -22,22 +19,16 @@ from howhard.models.calibration import narrowest_bounds
 from howhard.models.model import UNFAMILIAR_NOTE, Model
 from howhard.reproduce.data import PaperData
 from howhard.training.examples import Examples
-from howhard.training.learner import choose_learner
+from recipe.shipped import fit_accurate
 
 _GRID = 16
 _REMOVED_CELLS = 51  # A fifth of the picture.
 
 
-def as_jpeg(image: Image.Image, quality: int) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=quality)
-    return buffer.getvalue()
-
-
 CHANGES: dict[str, Callable[[Image.Image], Image.Image | bytes]] = {
     "mirrored": ImageOps.mirror,
-    "saved again at JPEG quality 60": lambda image: as_jpeg(image, 60),
-    "enlarged three times": lambda image: as_jpeg(ImageOps.scale(image, 3), 90),
+    "saved again at JPEG quality 60": lambda image: saved(image, "JPEG", quality=60),
+    "enlarged three times": lambda image: saved(ImageOps.scale(image, 3), "JPEG", quality=90),
 }
 
 
@@ -45,25 +36,16 @@ def robustness(model: Model, pictures: Sequence[Image.Image], scores: Floats) ->
     for name, change in CHANGES.items():
         changed = howhard.score(map(change, pictures), model=model).scores
         yield f"τ with its own scores, {name}", f"{kendall_tau(changed, scores):.3f}"
-    with patch.dict(os.environ, HOWHARD_PRECISION="float32"):
-        exact = howhard.score(pictures, model=replace(model)).scores
-    yield "Largest change of score in float32", f"{np.abs(exact - scores).max():.4f}"
 
 
 def intervals(table: ScoreTable, human: Floats) -> Iterator[tuple[str, str]]:
     low, high = (table.frame[bound].to_numpy() for bound in ("low", "high"))
     covered = (low <= human) & (human <= high)
     thirds = np.array_split(np.argsort(table.scores), 3)
-    yield (
-        "Interval's coverage: easy, middle and hard third",
-        ", ".join(f"{covered[rows].mean():.1%}" for rows in thirds),
-    )
-    errors = human - table.scores
-    widths = np.mean(high - low), np.ptp(np.quantile(errors, (0.1, 0.9))), np.ptp(narrowest_bounds(errors))
-    yield (
-        "Its mean width; a constant one's with equal tails, and at its narrowest",
-        "{:.3f}; {:.3f}, {:.3f}".format(*widths),
-    )
+    for name, rows in zip(("easy", "middle", "hard"), thirds, strict=True):
+        yield f"The 80% interval's coverage, {name} third", f"{covered[rows].mean():.1%}"
+    yield "Its mean width", f"{np.mean(high - low):.3f}"
+    yield "The width of the narrowest constant interval", f"{np.ptp(narrowest_bounds(human - table.scores)):.3f}"
 
 
 def strange_images(kind: str, count: int) -> Iterator[Image.Image]:
@@ -86,10 +68,14 @@ def strange_images(kind: str, count: int) -> Iterator[Image.Image]:
             yield page
 
 
-def unfamiliar(model: Model, val: ScoreTable, count: int) -> Iterator[tuple[str, str]]:
-    tables = {kind: howhard.score(strange_images(kind, count), model=model) for kind in ("blank", "noise", "text")}
-    shares = (np.mean([UNFAMILIAR_NOTE in (row["note"] or "") for row in t]) for t in (*tables.values(), val))
-    yield "Unfamiliar note: blank, noise, text; val", "{:.0%}, {:.0%}, {:.0%}; {:.1%}".format(*shares)
+def unfamiliar(model: Model, val: ScoreTable, count: int, folders: Sequence[Path]) -> Iterator[tuple[str, str]]:
+    sources = {f"simulated {kind}": strange_images(kind, count) for kind in ("blank", "noise", "text")}
+    tables = {
+        name: howhard.score(source, model=model) for name, source in (sources | {f.name: f for f in folders}).items()
+    }
+    for name, table in ({"val": val} | tables).items():
+        share = np.mean([UNFAMILIAR_NOTE in (row["note"] or "") for row in table if row["score"] is not None])
+        yield f"Given the note: {name} ({len(table):,})", f"{share:.1%}"
 
 
 def removal(model: Model, pictures: Sequence[Image.Image]) -> Iterator[tuple[str, str]]:
@@ -126,12 +112,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="fast")
     parser.add_argument("--sample", type=int, default=300, help="val photographs that are changed and scored again")
+    parser.add_argument("--also", type=Path, nargs="*", default=[], help="folders in which to count the note")
     options = parser.parse_args(arguments)
     data = PaperData(options.data)
     model = howhard.load_model(options.model)
     if options.model == "accurate":  # The shipped head has seen val.
-        recipe = choose_learner(["accurate"])
-        model = recipe.fit(data.examples(data.train).with_features(recipe.extractors, "auto", None), "accurate")
+        model = fit_accurate(data, data.train, howhard.load_model("fast"))
     val = data.examples(data.val)
     table = score_from_features(model, val.with_features(model.extractors, "auto", None))
     sample = np.random.default_rng(0).permutation(len(val.refs))[: options.sample]
@@ -139,7 +125,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print(f"| Check | {options.model} |\n| --- | --- |")
     for checks in (
         intervals(table, val.human),
-        unfamiliar(model, table, max(2, options.sample // 6)),
+        unfamiliar(model, table, max(2, options.sample // 6), options.also),
         robustness(model, pictures, howhard.score(pictures, model=model).scores),
         removal(model, pictures),
     ):

@@ -19,7 +19,7 @@ def decode_only(files: Sequence[Path]) -> None:
 
     def decode(path: Path) -> None:
         with Image.open(path) as image:
-            image.draft("RGB", (256, 256))
+            image.draft("RGB", (224, 224))
             image.load()
 
     list(thread_map(decode, files))

@@ -16,6 +16,7 @@ import numpy as np
 from PIL import Image
 
 import howhard
+from benchmarks.instructions import in_use
 from benchmarks.rivals import Rival, decode_only, paper_model, peer
 from howhard.data.sources.finder import find_images
 
@@ -58,6 +59,7 @@ def rate(method: Rival, files: Sequence[Path], seconds: float) -> float:
 
 def command(files: Sequence[Path]) -> None:
     output = files[0].parent.with_name("scores.csv")
+    output.unlink(missing_ok=True)  # Or its rows would be reused.
     subprocess.run(
         [sys.executable, "-m", "howhard", "score", files[0].parent, "-o", output], check=True, capture_output=True
     )
@@ -87,7 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     }
     if not options.no_accurate:
         methods["accurate"] = lambda files: howhard.score(files, model="accurate")
-    print(f"Images a second on {os.cpu_count()} cores. The ratios are for Python.\n")
+    print(f"Images a second on {os.cpu_count()} cores, with {in_use()}. The ratios are for Python.\n")
     header = ["Input", "Files", *methods, "× peer", "× paper"]
     print(f"| {' | '.join(header)} |\n|{' --- |' * len(header)}")
     with tempfile.TemporaryDirectory() as scratch:

@@ -1,145 +1,125 @@
-"""Teach the student the teacher's score, a large backbone's patch features, and where the objects are."""
+"""Teach the student the teacher's score, its grids of features, where the objects are, and how spoiled a view is."""
 
-import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
-from sklearn.linear_model import RidgeCV
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 from torch.nn import functional
 
-from howhard.core.files import atomic_file
-from howhard.core.statistics import Floats
-from recipe.student import CELL_CHANNELS, Student
-from recipe.views import Scene, random_view
+from howhard.core.atomic import atomic_file
+from howhard.core.statistics import kendall_tau
+from howhard.networks.views import quickly_resized
+from recipe.lessons import Batch, Lessons
+from recipe.scenes import Scene
+from recipe.student import CELL_CHANNELS, GREY, SIDE, Student
 
-_STEPS_BETWEEN_CHECKPOINTS = 250
+_STEPS_BETWEEN_CHECKPOINTS = 500
+_LOSS_WEIGHTS = {"score": 1.5, "damage": 0.5, "summary": 1.0, "cells": 3.0, "objects": 8.0}
 
 
 @dataclass(frozen=True)
 class Schedule:
-    steps: int = 2500
+    steps: int = 5000
     batch: int = 32
-    learning_rate: float = 4e-4
-    weight_decay: float = 0.05
-    mosaic_share: float = 0.3
-    dense_weight: float = 4.0
+    filter_rate: float = 1.3e-3
+    """Muon's, for the student's filters: about the share by which a step changes each."""
+    other_rate: float = 1e-3
+    """AdamW's, for biases and heads."""
     seed: int = 0
 
 
-class Lessons:
-    """Batches of views. A view's score is the teacher's, moved by what the crop did to its summary."""
-
-    def __init__(self, scenes: list[Scene], teacher_scores: Floats) -> None:
-        self.scenes = scenes
-        summaries = np.stack([scene.summary() for scene in scenes])
-        self.centre, self.spread = summaries.mean(0), summaries.std(0) + 1e-3
-        standard = (summaries - self.centre) / self.spread
-        self.slope = RidgeCV(np.logspace(1, 3, 5)).fit(standard, teacher_scores).coef_
-        self.unexplained = teacher_scores - standard @ self.slope
-
-    def batch(self, schedule: Schedule, step: int) -> list[Tensor]:
-        random = np.random.default_rng([schedule.seed, step])
-        rows = []
-        for first in random.choice(len(self.scenes), schedule.batch).tolist():
-            view, shares = random_view(self.scenes, first, random.random() < schedule.mosaic_share, random)
-            summary = ((view.summary() - self.centre) / self.spread).clip(-6, 6)
-            score = summary @ self.slope + sum(self.unexplained[at] * share for at, share in shares.items())
-            trust = 1.0 if len(shares) == 1 else 0.4
-            targets = (view.cells, view.object_maps(), summary, score, trust, *_random_colours(random))
-            rows.append((np.asarray(view.image), *(np.asarray(target, np.float32) for target in targets)))
-        return [torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True)]
-
-
-def _random_colours(random: np.random.Generator) -> tuple[Floats, Floats]:
-    """A matrix and an offset that change saturation, tint, contrast and brightness, then normalise."""
-    saturation = 0 if random.random() < 0.05 else random.uniform(0.6, 1.4)
-    contrast = random.uniform(0.75, 1.25)
-    matrix = saturation * np.eye(3) + (1 - saturation) * np.array([[0.299], [0.587], [0.114]])
-    matrix = matrix * contrast * random.uniform(0.94, 1.06, 3)
-    offset = 0.45 * (1 - contrast) + random.uniform(-0.08, 0.08)
-    return matrix / 255 / IMAGENET_DEFAULT_STD, (offset - np.array(IMAGENET_DEFAULT_MEAN)) / IMAGENET_DEFAULT_STD
-
-
 class Pupil(nn.Module):
-    """The student with a head for each target. Only the score's head is kept afterwards."""
+    """The student with a head for each target. Only those of the score and the damage are kept afterwards."""
 
     def __init__(self, example: Scene) -> None:
         super().__init__()
         self.student = Student()
-        self.score = nn.Linear(CELL_CHANNELS, 1)
+        self.score, self.damage = nn.Linear(CELL_CHANNELS, 1), nn.Linear(CELL_CHANNELS, 1)
         self.summary = nn.Linear(CELL_CHANNELS, len(example.summary()))
         self.cells = nn.Linear(CELL_CHANNELS, example.cells.shape[2])
         self.objects = nn.Linear(CELL_CHANNELS, example.object_maps().shape[2])
         nn.init.constant_(self.objects.bias, -4)
+        nn.init.constant_(self.damage.bias, -2)
 
-    def forward(self, batch: list[Tensor]) -> Tensor:
-        pixels, cells, objects, summary, score, trust, matrix, offset = batch
-        pixels = (pixels[..., None] * matrix[:, None, None]).sum(3) + offset[:, None, None]
-        with torch.autocast(pixels.device.type, torch.bfloat16):
-            embedding, own_cells = self.student(pixels.permute(0, 3, 1, 2))
-            own_cells = own_cells.permute(0, 2, 3, 1)
-            dense, maps = self.cells(own_cells), self.objects(own_cells)
+    def forward(self, batch: Batch) -> Tensor:
+        with torch.autocast(batch.pixels.device.type, torch.bfloat16):
+            embedding, cells = self.student(batch.pixels)
+            dense, maps = self.cells(cells), self.objects(cells)
         pooled = embedding[:, :CELL_CHANNELS].float()
+        # What a spoiled view shows cannot be known exactly, so it must not take up the network.
+        trust = (1 - batch.damage) ** 2
         losses = (
-            (trust * (self.score(pooled)[:, 0] - score) ** 2).mean(),
-            functional.smooth_l1_loss(self.summary(pooled), summary),
-            functional.mse_loss(dense.float(), cells),
-            functional.binary_cross_entropy_with_logits(maps.float(), objects),
+            ((self.score(pooled)[:, 0] - batch.score) ** 2 * torch.where(batch.damage > 0, 0.5, 1)).mean(),
+            functional.binary_cross_entropy_with_logits(self.damage(pooled)[:, 0], batch.damage),
+            _mean_by(trust, functional.smooth_l1_loss(self.summary(pooled), batch.summary, reduction="none")),
+            _mean_by(trust, functional.mse_loss(dense.float(), batch.cells, reduction="none")),
+            _mean_by(trust, functional.binary_cross_entropy_with_logits(maps.float(), batch.objects, reduction="none")),
         )
         return torch.stack(losses)
 
 
-def distil(lessons: Lessons, schedule: Schedule, checkpoint: Path, compile_graph: bool = True) -> Pupil:
-    """Train, or carry on from `checkpoint`."""
+def distil(lessons: Lessons, held_out: Sequence[Scene], schedule: Schedule, checkpoint: Path) -> Pupil:
+    """Train, or carry on from `checkpoint`. Agreement with the teacher on `held_out` is printed along the way."""
     torch.manual_seed(schedule.seed)
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    pupil = Pupil(lessons.scenes[0]).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    # With so few photographs, what pretraining taught is worth keeping: its statistics stay, and steps are small.
-    pupil.student.eval()
-    learned = [parameter for parameter in pupil.parameters() if parameter.requires_grad]
-    groups: list[dict[str, Any]] = [
-        {"params": [parameter for parameter in learned if parameter.ndim > 1]},
-        {"params": [parameter for parameter in learned if parameter.ndim == 1], "weight_decay": 0},
-    ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=schedule.weight_decay, fused=True)
-    done = 0
+    pupil = Pupil(lessons.scenes[0]).to(device)
+    optimisers, done = _optimisers(pupil, schedule), 0
     if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=device)
-        pupil.load_state_dict(saved["pupil"])
-        optimiser.load_state_dict(saved["optimiser"])
-        done = saved["done"]
-    losses_of = torch.compile(pupil) if compile_graph else pupil
-    weights = torch.tensor([1.0, 1.0, schedule.dense_weight, 8.0], device=device)
+        done, *states = torch.load(checkpoint, map_location=device)
+        for part, state in zip((pupil, *optimisers), states, strict=True):
+            part.load_state_dict(state)  # type: ignore[attr-defined]
+    weights = torch.tensor(list(_LOSS_WEIGHTS.values()), device=device)
     recent, started = [], time.monotonic()
     for step in range(done, schedule.steps):
-        for group in optimiser.param_groups:
-            group["lr"] = schedule.learning_rate * _pace(step, schedule.steps)
-        losses = losses_of([part.to(device) for part in lessons.batch(schedule, step)])
+        batch = lessons.batch(schedule.batch, np.random.default_rng([schedule.seed, step]))
+        losses = pupil(Batch(*(part.to(device) for part in batch)))
         (losses @ weights).backward()
-        nn.utils.clip_grad_norm_(learned, 2.0)
-        optimiser.step()
-        optimiser.zero_grad()
+        nn.utils.clip_grad_norm_(pupil.parameters(), 5.0)
+        for optimiser, rate in zip(optimisers, (schedule.filter_rate, schedule.other_rate), strict=True):
+            optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 30, 1, 1.25 * (1 - step / schedule.steps))
+            optimiser.step()
+            optimiser.zero_grad()
         recent.append(losses.detach())
         if (step + 1) % _STEPS_BETWEEN_CHECKPOINTS == 0 or step + 1 == schedule.steps:
             with atomic_file(checkpoint) as scratch:
-                state = {"pupil": pupil.state_dict(), "optimiser": optimiser.state_dict(), "done": step + 1}
-                torch.save(state, scratch)
-            means = torch.stack(recent).mean(0).cpu().numpy().round(4)
+                torch.save([step + 1, *(part.state_dict() for part in (pupil, *optimisers))], scratch)  # type: ignore[attr-defined]
+            means = zip(_LOSS_WEIGHTS, torch.stack(recent).mean(0).tolist(), strict=True)
             print(
-                f"step {step + 1} of {schedule.steps}, {time.monotonic() - started:.0f} s, losses {means}",
+                f"step {step + 1} of {schedule.steps}, {time.monotonic() - started:.0f} s,",
+                *(f"{name} {mean:.4f}," for name, mean in means),
+                f"τ with the teacher {_agreement(pupil, held_out):.3f}",
                 flush=True,
             )
             recent.clear()
-    finished: Pupil = pupil.cpu().eval()
-    return finished
+    return pupil.cpu().eval()
 
 
-def _pace(step: int, steps: int) -> float:
-    warm_up = min(1.0, (step + 1) / 100)
-    return warm_up * (1 + math.cos(math.pi * step / steps)) / 2
+def as_input(scenes: Sequence[Scene]) -> Tensor:
+    views = np.stack([quickly_resized(scene.image, (SIDE, SIDE)) for scene in scenes])
+    return (torch.from_numpy(views).float() - GREY).permute(0, 3, 1, 2)
+
+
+def _optimisers(pupil: Pupil, schedule: Schedule) -> tuple[torch.optim.Optimizer, torch.optim.Optimizer]:
+    learned = {name: parameter for name, parameter in pupil.named_parameters() if parameter.requires_grad}
+    filters = [learned.pop(name) for name in list(learned) if name.startswith("student") and learned[name].ndim == 2]
+    return (
+        torch.optim.Muon(filters, schedule.filter_rate, weight_decay=0.01, momentum=0.9),
+        torch.optim.AdamW(learned.values(), schedule.other_rate, betas=(0.9, 0.99), weight_decay=0, fused=True),
+    )
+
+
+@torch.no_grad()
+def _agreement(pupil: Pupil, scenes: Sequence[Scene]) -> float:
+    device, scores = pupil.score.weight.device, []
+    for start in range(0, len(scenes), 32):
+        embedding, _ = pupil.student(as_input(scenes[start : start + 32]).to(device))
+        scores += pupil.score(embedding[:, :CELL_CHANNELS])[:, 0].tolist()
+    return kendall_tau(np.array(scores), np.array([scene.score for scene in scenes]))
+
+
+def _mean_by(weights: Tensor, losses: Tensor) -> Tensor:
+    return (losses.flatten(1).mean(1) * weights).mean()

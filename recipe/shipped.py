@@ -1,28 +1,41 @@
 """Fit, measure and describe the two shipped models."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 import numpy as np
+import torch
+from PIL import Image
 
-import howhard
+from howhard.core.errors import ImageError
 from howhard.core.regression import Regressor
+from howhard.core.statistics import Floats, Indices
+from howhard.data.images.decoder import decode
+from howhard.data.sources.refs import ImageRef
 from howhard.models.familiarity import fit_familiarity
 from howhard.models.manifest import Accuracy, DataRecord, Description
 from howhard.models.model import Model, name_digests
+from howhard.networks.extractor import Extractor, vectors
 from howhard.networks.naming import backbone_spec
 from howhard.reproduce.data import PaperData
-from howhard.training.examples import Examples
-from howhard.training.learner import Learner, choose_learner
+from howhard.training.learner import Learner
 from howhard.training.trainer import measure
-from recipe.distillation import Lessons, Schedule, distil
+from recipe.distillation import Schedule, as_input, distil
 from recipe.export import export
-from recipe.student import BACKBONE
-from recipe.teacher import DENSE_BACKBONE, make_scenes, teacher_scores
+from recipe.lessons import Lessons
+from recipe.scenes import make_scenes
+from recipe.sources import find_sources
+from recipe.strange import fit_alarms
+from recipe.student import BACKBONE, SIDE
+from recipe.teacher import BACKBONES
 
-ACCURATE_BACKBONES = ("facebook/dinov2-small", "facebook/detr-resnet-50")
-
+_HELD_OUT_EVERY = 25
+_CLEAN_SAMPLES, _MIXED_SAMPLES = 128, 64
+_PAST_RECOGNITION = 0.75
+_STUDENTS_SHARE = 0.2
+_SPOILAGE_FROM, _SPOILAGE_WEIGHT = 0.1, 1.5
 _TERMS = (
     "The scores are by Ionescu, Alexe, Leordeanu, Popescu, Papadopoulos and Ferrari (CVPR 2016), measured on 736 "
     "crowd workers and published under the GNU GPL 3 or later. The photographs and boxes are from the PASCAL VOC "
@@ -32,78 +45,134 @@ _TERMS = (
 _PRETRAINING = {
     "facebook/dinov2-small": "LVD-142M",
     "facebook/detr-resnet-50": "ImageNet and COCO 2017",
-    DENSE_BACKBONE: "LVD-142M",
     BACKBONE: "ImageNet",
 }
+_ASSUMPTION = (
+    "A picture that is blurred, dark, faint, noisy, compressed, small, framed or part of a collage scores as harder "
+    "than the original. That order is an assumption: nobody was timed on such pictures, so the size of the rise means "
+    "nothing."
+)
 
 
-def build_accurate(data: PaperData) -> Model:
-    """Measured from a fit on `train`, then fitted again on `train` and `val`."""
-    recipe = _accurate_recipe()
-    examples = _examples(data, recipe, np.concatenate([data.train, data.val]))
-    train_only = recipe.fit(examples.take(np.arange(len(data.train))), "accurate")
-    accuracy = _on_val(train_only, data, "from a fit on train alone; the shipped head was then refitted on both")
-    model = recipe.fit(examples, "accurate", _data_records("train and val", len(examples.refs), ACCURATE_BACKBONES))
-    return replace(model, description=msgspec.structs.replace(model.description, accuracy=accuracy))
+def build_fast(data: PaperData, more: Path, schedule: Schedule, work: Path) -> Model:
+    """No score or pixel of `val` is learned from, by the teacher either. `work` lets a stopped run carry on."""
+    photographs = find_sources(more, "photographs", "with no scores")
+    strange = find_sources(more, "strange", "for the note only")
+    others = [ref for source in photographs.values() for ref in source.refs]
+    labelled, unlabelled = make_scenes(data, others, work / "observations")
+    held_out = unlabelled[::_HELD_OUT_EVERY]
+    lessons = Lessons(labelled, [scene for at, scene in enumerate(unlabelled) if at % _HELD_OUT_EVERY])
+    pupil = distil(lessons, held_out, schedule, work / "checkpoint.pt")
+    mixed = lessons.batch(min(_MIXED_SAMPLES, len(labelled)), np.random.default_rng(schedule.seed)).pixels
+    export(pupil, torch.cat([as_input(labelled[:_CLEAN_SAMPLES]), mixed.float()]), network := work / "fast.onnx")
 
-
-def build_fast(data: PaperData, schedule: Schedule, work: Path, compile_graph: bool = True) -> Model:
-    """Only `train` is used, by the teacher too. `work` holds the checkpoint, so a stopped run carries on."""
-    recipe = _accurate_recipe()
-    examples = _examples(data, recipe, data.train)
-    scenes = make_scenes(examples, data.dataset, data.progress)
-    lessons = Lessons(scenes, teacher_scores(recipe, examples, scenes))
-    network = work / "fast.onnx"
-    export(distil(lessons, schedule, work / "checkpoint.pt", compile_graph), network)
-
-    spec = backbone_spec(network)
-    features = examples.with_features([spec], "cpu", data.progress).features
-    head = Regressor.linear(np.eye(1, features.shape[1], dtype=np.float32)[0])
+    spec = msgspec.structs.replace(backbone_spec(network), quick_resize=True)
+    examples = data.examples(data.train).with_features([spec], "cpu", data.progress)
+    head = Regressor.linear(np.eye(1, examples.features.shape[1], dtype=np.float32)[0])
     # The student has seen every training image. Its outputs are on the teacher's scale, so it takes its
     # curves from the teacher's cross-validation, which has not.
-    calibration = recipe.fit(examples, "teacher").calibration
-    calibration = replace(calibration, reference=np.percentile(head.predict(features), np.arange(101)))
+    calibration = _teacher(data, data.train).calibration
+    calibration = replace(calibration, reference=np.percentile(head.predict(examples.features), np.arange(101)))
+    extractor = Extractor(spec)
+    alarms = fit_alarms(
+        lambda image: np.concatenate(vectors(extractor(image))),
+        [scene.image for scene in lessons.scenes],
+        {kind: _readable(source.refs) for kind, source in strange.items()},
+    )
+    spoiled = np.append(head.weights[::-1], -_PAST_RECOGNITION)
+    familiarity = replace(fit_familiarity(examples.features), alarms=np.vstack([alarms, spoiled], dtype=np.float32))
     method = (
-        f"MobileNetV3-Large with a small neck, distilled on {schedule.steps * schedule.batch:,} crops and mosaics. "
-        "It learned the scores of a teacher (the `accurate` recipe, helped by the true boxes), DINOv2-base's patch "
-        "features, and where the objects are. The score is the mean of a 16 × 16 grid, which is also the heat map."
+        f"MobileNetV4-Small with a small neck, in 8 bits, distilled on {schedule.steps * schedule.batch:,} views of "
+        f"{len(lessons.scenes):,} photographs. It learned the scores and features of DINOv2-small and DETR under a "
+        "fitted head, and where the objects are. The score is the mean of a grid, which is also the heat map. "
     )
-    fitted_on = _data_records("train", len(examples.refs), tuple(_PRETRAINING))
-    description = Description(name="fast", method=method, fitted_on=fitted_on)
-    model = Model(
-        description,
-        (spec,),
+    records = [source.record for source in (*photographs.values(), *strange.values())]
+    fitted_on = (_scored("train", data.train), *records, *_inherited())
+    description = Description(name="fast", method=method + _ASSUMPTION, fitted_on=fitted_on)
+    model = Model(description, (spec,), head, calibration, familiarity, np.sort(name_digests(examples.images)))
+    return _with_accuracy(model, _on_val(model, data, "which these weights never saw"))
+
+
+def build_accurate(data: PaperData, fast: Model) -> Model:
+    """Measured from a fit on `train`, then fitted again on `train` and `val`."""
+    remark = "from a fit on train alone; the shipped head was then refitted on both"
+    accuracy = _on_val(fit_accurate(data, data.train, fast), data, remark)
+    return _with_accuracy(fit_accurate(data, np.concatenate([data.train, data.val]), fast), accuracy)
+
+
+def _teacher(data: PaperData, rows: Indices) -> Model:
+    return Learner(BACKBONES).fit(data.examples(rows).with_features(BACKBONES, "auto", data.progress), "accurate")
+
+
+def fit_accurate(data: PaperData, rows: Indices, fast: Model) -> Model:
+    """The large backbones take a spoiled picture for an empty one, so the student says how spoiled it is."""
+    teacher, student = _teacher(data, rows), msgspec.structs.replace(fast.extractors[0], flip="mean")
+    specs, width = (*BACKBONES, student), len(teacher.head.weights)
+    features = data.examples(rows).with_features(specs, "auto", data.progress).features
+    assert fast.familiarity.alarms is not None
+    alarms = np.pad(fast.familiarity.alarms, ((0, 0), (width, 0)))
+    method = (
+        f"{teacher.description.method.removesuffix(' The features come from:')} The features are DINOv2-small's and "
+        f"DETR's. {_STUDENTS_SHARE:.0%} of the score is `fast`'s, whose network also adds a term for a spoiled "
+        f"picture. {_ASSUMPTION}"
+    )
+    fitted_on = (_scored("train and val", rows), *fast.description.fitted_on[1:])
+    return Model(
+        Description(name="accurate", method=method, fitted_on=fitted_on),
+        specs,
+        _blended(teacher.head, len(fast.head.weights)),
+        teacher.calibration,
+        replace(fit_familiarity(features), alarms=alarms),
+        fast.seen,
+    )
+
+
+def _blended(head: Regressor, extra: int) -> Regressor:
+    """The student's features start with its score and end with the spoilage, which counts above a floor."""
+    added, half_range = Regressor.linear(np.zeros(extra, np.float32)), (1 - _SPOILAGE_FROM) / 2
+    added.weights[[0, -1]] = _STUDENTS_SHARE, _SPOILAGE_WEIGHT
+    added.centre[-1], added.limit[-1] = _SPOILAGE_FROM + half_range, half_range
+    own = 1 - _STUDENTS_SHARE
+    return replace(
         head,
-        calibration,
-        fit_familiarity(features),
-        np.sort(name_digests(examples.images)),
+        centre=np.append(head.centre, added.centre),
+        limit=np.append(head.limit, added.limit),
+        scale=np.append(head.scale, added.scale),
+        weights=np.append(own * head.weights, added.weights),
+        bias=own * head.bias + _SPOILAGE_WEIGHT * half_range,
+        projection=np.pad(head.projection, ((0, extra), (0, 0))),
+        heights=own * head.heights,
     )
-    accuracy = _on_val(model, data, "which these weights never saw")
-    return replace(model, description=msgspec.structs.replace(description, accuracy=accuracy))
 
 
-def _accurate_recipe() -> Learner:
-    return choose_learner(ACCURATE_BACKBONES, flip="mean")
-
-
-def _examples(data: PaperData, recipe: Learner, rows: np.ndarray) -> Examples:
-    return data.examples(rows).with_features(recipe.extractors, data.device, data.progress)
+def _readable(refs: list[ImageRef]) -> list[Image.Image]:
+    pictures = []
+    for ref in refs:
+        with suppress(ImageError):
+            pictures.append(decode(ref.load(), 2 * SIDE).image)
+    return pictures
 
 
 def _on_val(model: Model, data: PaperData, remark: str) -> Accuracy:
-    scores = howhard.score([data.refs[at] for at in data.val], model=model, progress=data.progress).scores
+    features: Floats = data.examples(data.val).with_features(model.extractors, "auto", data.progress).features
     constant = float(data.human[data.train].mean())
-    return measure(scores, data.human[data.val], constant, f"photographs of the val split, {remark}")[0]
+    return measure(
+        model.scores_of(features), data.human[data.val], constant, f"photographs of the val split, {remark}"
+    )[0]
 
 
-def _data_records(parts: str, images: int, backbones: tuple[str, ...]) -> tuple[DataRecord, ...]:
-    own = DataRecord(description=f"Visual search difficulty on PASCAL VOC 2012, {parts}", images=images, terms=_TERMS)
-    inherited = (
-        DataRecord(
-            description=f"{_PRETRAINING[name]}, through {name}",
-            terms="Its weights are Apache 2.0.",
-            inherited=True,
-        )
-        for name in backbones
+def _with_accuracy(model: Model, accuracy: Accuracy) -> Model:
+    return replace(model, description=msgspec.structs.replace(model.description, accuracy=accuracy))
+
+
+def _scored(parts: str, rows: Indices) -> DataRecord:
+    return DataRecord(
+        description=f"Visual search difficulty on PASCAL VOC 2012, {parts}", images=len(rows), terms=_TERMS
     )
-    return (own, *inherited)
+
+
+def _inherited() -> list[DataRecord]:
+    return [
+        DataRecord(description=f"{images}, through {name}", terms="Its weights are Apache 2.0.", inherited=True)
+        for name, images in _PRETRAINING.items()
+    ]

@@ -1,4 +1,7 @@
-"""The network behind `fast`: MobileNetV3-Large, and a neck that gives each 16-pixel cell its share of the score."""
+"""The network behind `fast`: MobileNetV4-Small, and a neck that gives each 16-pixel cell its share of the score.
+
+It holds only convolutions, ReLUs and sums, which run well in 8 bits on any processor.
+"""
 
 from typing import Any
 
@@ -7,80 +10,139 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-BACKBONE = "timm/mobilenetv3_large_100.ra_in1k"
-SIDE = 256
+from howhard.networks.spec import IMAGENET_MEAN, IMAGENET_STD
+
+BACKBONE = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+SIDE = 224
 GRID = SIDE // 16
 CELL_CHANNELS = 256
-_NECK_CHANNELS = 112
+GREY = 114
+"""The network takes bytes less this, so that padding with zeros is padding with grey."""
+
+_NECK_CHANNELS = 96
+# These bring the pretrained features to a spread of about one.
+_MIDDLE_SCALE, _LATE_SCALE = 0.03, 8.0
 
 
 class _FixedFilter(torch.autograd.Function):
     """A depthwise convolution whose backward pass is a forward one: on a CPU, that is ten times faster."""
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, stride: int) -> Tensor:
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None, stride: int) -> Tensor:
         ctx.save_for_backward(weight)
         ctx.stride = stride
-        return _depthwise(inputs, weight, stride)
+        return _depthwise(inputs, weight, bias, stride)
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None, None, None]:
         (gradient,), (weight,), stride = gradients, ctx.saved_tensors, ctx.stride
         if stride > 1:
             batch, channels, height, width = gradient.shape
             spread = gradient.new_zeros(batch, height * stride, width * stride, channels).permute(0, 3, 1, 2)
             spread[:, :, ::stride, ::stride] = gradient
             gradient = spread
-        return _depthwise(gradient, weight.flip(2, 3), 1), None, None
+        return _depthwise(gradient, weight.flip(2, 3), None, 1), None, None, None
 
 
-def _depthwise(inputs: Tensor, weight: Tensor, stride: int) -> Tensor:
-    return functional.conv2d(inputs, weight, None, stride, weight.shape[-1] // 2, 1, len(weight))
+def _depthwise(inputs: Tensor, weight: Tensor, bias: Tensor | None, stride: int) -> Tensor:
+    return functional.conv2d(inputs, weight, bias, stride, weight.shape[-1] // 2, 1, len(weight))
 
 
-class _FrozenDepthwise(nn.Module):
-    weight: Tensor
+class Layer(nn.Module):
+    """A pretrained convolution with its batch norm folded in. With so few photographs, its statistics are kept."""
 
-    def __init__(self, convolution: nn.Conv2d) -> None:
+    gain: Tensor
+    spread: Tensor
+
+    def __init__(self, convolution: nn.Conv2d, norm: Any) -> None:
         super().__init__()
-        self.register_buffer("weight", convolution.weight.detach())
-        self.stride = convolution.stride[0]
+        self.stride, self.is_depthwise = convolution.stride[0], convolution.groups > 1
+        self.has_relu = isinstance(norm.act, nn.ReLU)
+        gain = (norm.weight / (norm.running_var + norm.eps).sqrt()).detach()
+        # Each filter and bias is held at one size, so that one learning rate suits them all.
+        filters = convolution.weight.detach().permute(0, 2, 3, 1)
+        self.shape, size = filters.shape, filters.flatten(1).norm(dim=1, keepdim=True).clamp(1e-8)
+        learns = not self.is_depthwise
+        self.weight = nn.Parameter(filters.flatten(1) / size, learns)
+        self.register_buffer("spread", norm.weight.detach().abs().clamp(1e-3))
+        self.bias = nn.Parameter((norm.bias.detach() - norm.running_mean * gain) / self.spread, learns)
+        self.register_buffer("gain", gain[:, None] * size)
+
+    def rescale(self, factors: Tensor | float) -> None:
+        """Multiply each output channel."""
+        self.gain *= torch.as_tensor(factors).view(-1, 1)
+        self.spread *= factors
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        """The convolution's own weight and bias."""
+        return (self.weight * self.gain).view(self.shape).permute(0, 3, 1, 2), self.bias * self.spread
+
+    def assign(self, weight: Tensor, bias: Tensor) -> None:
+        self.weight.copy_(weight.permute(0, 2, 3, 1).flatten(1) / self.gain)
+        self.bias.copy_(bias / self.spread)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        if not inputs.requires_grad:
-            return _depthwise(inputs, self.weight, self.stride)
-        outputs: Tensor = _FixedFilter.apply(inputs, self.weight.to(inputs.dtype), self.stride)
-        return outputs
+        weight, bias = (part.to(inputs.dtype) for part in self.folded())
+        if self.is_depthwise:
+            convolve = _FixedFilter.apply if inputs.requires_grad else _depthwise
+            outputs: Tensor = convolve(inputs, weight, bias, self.stride)
+        else:
+            outputs = functional.conv2d(inputs, weight, bias, self.stride, weight.shape[-1] // 2)
+        return outputs.relu_() if self.has_relu else outputs
+
+
+def _new_layer(inputs: int, outputs: int, kernel: int, gain: float, has_relu: bool = False) -> Layer:
+    convolution = nn.Conv2d(inputs, outputs, kernel)
+    norm = timm.layers.BatchNormAct2d(outputs, apply_act=has_relu)
+    layer = Layer(convolution, norm)
+    layer.gain.fill_(gain)
+    return layer
+
+
+class Block(nn.Module):
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        if hasattr(block, "pw_exp"):
+            parts = (block.dw_start, block.pw_exp, block.dw_mid, block.pw_proj)
+            self.layers = nn.Sequential(*(Layer(part.conv, part.bn) for part in parts if hasattr(part, "conv")))
+        else:
+            self.layers = nn.Sequential(Layer(block.conv, block.bn1))
+        self.has_skip = block.has_skip
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self.layers(inputs)
+        return outputs + inputs if self.has_skip else outputs
 
 
 class Student(nn.Module):
-    """Takes normalised RGB. Gives `cells`, and an embedding that starts with their mean."""
+    """Takes RGB less `GREY`. Gives an embedding, and `cells` (height × width × channels), whose mean starts it."""
 
     def __init__(self) -> None:
         super().__init__()
         backbone = timm.create_model(f"hf-hub:{BACKBONE}", pretrained=True)
-        for block in list(backbone.modules()):
-            if hasattr(block, "conv_dw"):
-                block.conv_dw = _FrozenDepthwise(block.conv_dw)
-        # The first stages see only edges and colours, and cost the most to train.
-        self.early = nn.Sequential(backbone.conv_stem, backbone.bn1, backbone.blocks[:2]).requires_grad_(False)
-        self.middle, self.late = backbone.blocks[2:5], backbone.blocks[5:]
-        self.from_middle, self.from_late = (
-            nn.Conv2d(112, _NECK_CHANNELS, 1),
-            nn.Conv2d(960, _NECK_CHANNELS, 1),
-        )
-        self.mix = nn.Conv2d(_NECK_CHANNELS, _NECK_CHANNELS, 3, padding=1)
-        self.to_cells = nn.Conv2d(_NECK_CHANNELS, CELL_CHANNELS, 1)
-        self.context = nn.Sequential(
-            nn.Linear(960 + 2 * _NECK_CHANNELS, 192), nn.Hardswish(), nn.Linear(192, CELL_CHANNELS)
-        )
+        stages = [[Block(block) for block in stage] for stage in backbone.blocks]
+        stem = Layer(backbone.conv_stem, backbone.bn1)
+        mean, spread = torch.tensor([IMAGENET_MEAN, IMAGENET_STD]).repeat(1, 9) * 255
+        stem.weight.data /= spread
+        stem.bias.data += (stem.weight.data * stem.gain * (GREY - mean)).sum(1) / stem.spread
+        # The first stage sees only edges and colours, and costs the most to train.
+        self.early = nn.Sequential(stem, *stages[0]).requires_grad_(False)
+        self.middle, self.late = nn.Sequential(*stages[1], *stages[2]), nn.Sequential(*stages[3])
+        self.widen = stages[4][0]
+        self.from_middle = _new_layer(96, _NECK_CHANNELS, 1, _MIDDLE_SCALE)
+        self.from_late = _new_layer(960, _NECK_CHANNELS, 1, 0.5)
+        self.mix = _new_layer(_NECK_CHANNELS, _NECK_CHANNELS, 3, 1.0, has_relu=True)
+        self.to_cells = _new_layer(_NECK_CHANNELS, CELL_CHANNELS, 1, 1.0)
+        self.context = nn.Sequential(nn.Linear(960 + 2 * _NECK_CHANNELS, 192), nn.ReLU(), nn.Linear(192, CELL_CHANNELS))
+        self.widen.layers[0].rescale(_LATE_SCALE)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         middle = self.middle(self.early(pixels))
-        late = self.late(middle)
-        neck = 0.25 * self.from_middle(middle) + functional.interpolate(self.from_late(late), scale_factor=2.0)
-        neck = neck + self.mix(functional.hardswish(neck))
-        scene = late.mean((2, 3))
-        context = self.context(torch.cat([scene, neck.mean((2, 3)), neck.amax((2, 3))], 1))
-        cells = functional.relu(self.to_cells(neck) + context[:, :, None, None])
-        return torch.cat([cells.mean((2, 3)), scene], 1), cells
+        late = self.widen(self.late(middle))
+        neck = self.from_middle(middle) + functional.interpolate(self.from_late(late), scale_factor=2.0)
+        neck = neck + self.mix(neck)
+        late, neck, cells = (grid.permute(0, 2, 3, 1) for grid in (late, neck, self.to_cells(neck)))
+        scene = late.mean((1, 2))
+        context = self.context(torch.cat([scene, neck.mean((1, 2)), neck.amax((1, 2))], 1))
+        cells = (cells + context[:, None, None]).relu()
+        return torch.cat([cells.mean((1, 2)), scene], 1), cells

@@ -1,60 +1,87 @@
-"""What the student is taught: the best guess at each photograph's difficulty, and a dense description of it."""
+"""What `accurate`'s backbones see in a photograph: their features, their grids, and the detector's objects."""
 
-from dataclasses import replace
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-import polars as pl
-from sklearn.decomposition import PCA
+import safetensors.numpy
+from msgspec.structs import replace
+from torch import Tensor
 
-from howhard.core.errors import ImageError
-from howhard.core.progress import Progress
-from howhard.core.statistics import Floats
-from howhard.data.datasets.dataset import Dataset
+from howhard.core.atomic import atomic_file
+from howhard.core.progress import Progress, track
 from howhard.data.images.decoder import decode
-from howhard.networks.extraction import iter_arrays
-from howhard.networks.network import CELLS
-from howhard.networks.naming import backbone_spec
-from howhard.training.examples import Examples
-from howhard.training.learner import Learner
-from recipe.student import SIDE
-from recipe.views import Scene
+from howhard.data.sources.refs import ImageRef
+from howhard.networks.backbones import TransformersBackbone
+from howhard.networks.detector import Detector
+from howhard.networks.network import CELLS, Arrays
+from howhard.networks.spec import ExtractorSpec
+from howhard.networks.views import prepare
 
-DENSE_BACKBONE = "facebook/dinov2-base"
-_DENSE_CHANNELS = 96
+BACKBONES = (
+    ExtractorSpec(
+        kind="transformers",
+        source="facebook/dinov2-small",
+        revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        size=224,
+        flip="mean",
+    ),
+    ExtractorSpec(
+        kind="detector",
+        source="facebook/detr-resnet-50",
+        revision="1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+        size=448,
+        flip="mean",
+    ),
+)
+DINO_WIDTH = 384
+_DETECTOR_STRIDE = 32
 
 
-def make_scenes(examples: Examples, dataset: Dataset, progress: Progress | None) -> list[Scene]:
-    objects = dataset.objects.partition_by("image", as_dict=True)
-    scenes = []
-    for ref, cells in zip(examples.refs, _dense_targets(examples, progress), strict=True):
-        own = objects[ref.id,]
-        presence = np.eye(len(dataset.classes))[[dataset.classes.index(label) for label in own["label"]]]
-        # People were not asked about objects flagged difficult, but they are still clutter.
-        presence *= 1 - 0.5 * own["difficult"].fill_null(False).cast(pl.Float64).to_numpy()[:, None]
-        corners = own.select("left", "top", "right", "bottom").to_numpy()
-        scenes.append(Scene(decode(ref.load(), SIDE).image, cells, presence, corners))
-    return scenes
+class _WatchedDetector(Detector):
+    def run(self, pixels: Tensor) -> dict[str, Tensor]:
+        output, confidence = self.detect(pixels)
+        rows, columns = (side // _DETECTOR_STRIDE for side in pixels.shape[2:])
+        return {f"1.{name}": vector for name, vector in self.describe(output, confidence).items()} | {
+            "encoded": output.encoder_last_hidden_state.unflatten(1, (rows, columns)),
+            "confidence": confidence,
+            "boxes": output.pred_boxes,
+        }
 
 
-def teacher_scores(recipe: Learner, examples: Examples, scenes: list[Scene]) -> Floats:
-    """The `accurate` recipe, helped by the true boxes, on the images that it was fitted to."""
-    true_objects = [np.stack(block) for block in zip(*(scene.objects() for scene in scenes), strict=True)]
-    helped = replace(
-        examples,
-        features=np.hstack([examples.features, *true_objects]),
-        blocks=(*examples.blocks, *(block.shape[1] for block in true_objects)),
+def observations(refs: Sequence[ImageRef], folder: Path, progress: Progress | None) -> Iterator[Arrays]:
+    """Each is kept in `folder`. A second view would double the cost, so the mirror image is not shown."""
+    for ref in track(refs, "The teacher", len(refs), progress):
+        pixels = ref.load()
+        assert isinstance(pixels, bytes)
+        if not (path := folder / f"{hashlib.sha256(pixels).hexdigest()}.safetensors").exists():
+            with atomic_file(path) as scratch:
+                safetensors.numpy.save_file(_observe(pixels), scratch)
+        yield safetensors.numpy.load_file(path)
+
+
+def features_of(observation: Arrays) -> np.ndarray:
+    """As a head on `BACKBONES` takes them."""
+    return np.concatenate([observation[name][0] for name in sorted(observation) if name[0].isdigit()])
+
+
+def _observe(pixels: bytes) -> Arrays:
+    dino, detr = (
+        network(prepare(decode(pixels, network.spec.min_side).image, network.spec)) for network in _networks()
     )
-    return recipe.fit_head(helped).regressor.predict(helped.features)
+    seen = {
+        "0.embedding": dino["embedding"],
+        CELLS: dino[CELLS][0, :, :, -DINO_WIDTH:].astype(np.float16),
+        "encoded": detr.pop("encoded")[0].astype(np.float16),
+        "confidence": detr.pop("confidence")[0],
+        "boxes": detr.pop("boxes")[0],
+    }
+    return {name: np.ascontiguousarray(array) for name, array in (seen | detr).items()}
 
 
-def _dense_targets(examples: Examples, progress: Progress | None) -> list[Floats]:
-    grids = []
-    for arrays in iter_arrays(examples.refs, backbone_spec(DENSE_BACKBONE, pooling="cells"), progress=progress):
-        if isinstance(arrays, ImageError):
-            raise arrays
-        grids.append(arrays[CELLS])
-    sample = np.concatenate([grid.reshape(-1, grid.shape[-1]) for grid in grids[::8]], dtype=np.float32)
-    pca = PCA(min(_DENSE_CHANNELS, len(sample)), svd_solver="covariance_eigh").fit(sample)
-    # Half-way to whitening: weak components count for more, but not as much as strong ones.
-    projection = pca.components_.T / pca.explained_variance_**0.25 / np.sqrt(np.sqrt(pca.explained_variance_).mean())
-    return [((grid - pca.mean_) @ projection).astype(np.float32) for grid in grids]
+@cache
+def _networks() -> tuple[TransformersBackbone, _WatchedDetector]:
+    dino, detr = (replace(spec, flip=False) for spec in BACKBONES)
+    return TransformersBackbone(dino, "auto"), _WatchedDetector(detr, "auto")

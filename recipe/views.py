@@ -1,108 +1,87 @@
-"""Unlimited training data: crops and mosaics of the photographs, each with targets that follow the pixels."""
+"""Unlimited training data: crops, collages and framed copies of photographs, with targets that follow the pixels."""
 
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import replace
+from itertools import pairwise, product
 
 import numpy as np
+from numpy.random import Generator
 from PIL import Image
 
 from howhard.core.statistics import Floats
-from howhard.networks.objects import describe_objects
-from recipe.student import GRID, SIDE
+from howhard.networks.views import quickly_resized
+from recipe.scenes import Scene, resampler
+from recipe.spoiling import backdrop
+from recipe.student import SIDE
 
-_CELL = SIDE // GRID
-_CELL_CENTRES = (np.arange(GRID, dtype=np.float32) + 0.5) / GRID
-_FILTERS = (
-    Image.Resampling.BILINEAR,
-    Image.Resampling.BILINEAR,
-    Image.Resampling.BOX,
-    Image.Resampling.HAMMING,
-)
-_SIDE_BANDS = np.array([0.12, 0.35])
+_OTHER_FILTERS = (Image.Resampling.BILINEAR, Image.Resampling.BOX, Image.Resampling.HAMMING)
 _MIN_VISIBLE_SHARE = 0.2
+_LAYOUTS = ((2, 1), (2, 1), (2, 2), (2, 2), (3, 1), (3, 2), (4, 1), (5, 1), (6, 1), (3, 3))
 
 
-@dataclass(frozen=True)
-class Scene:
-    """A photograph, or a view made from photographs."""
-
-    image: Image.Image
-    cells: Floats
-    """A large backbone's patch features, reduced: GRID × GRID × channels."""
-    presence: Floats
-    """Objects × classes."""
-    corners: Floats
-    """Each object's left, top, right and bottom, as fractions."""
-
-    def objects(self) -> tuple[Floats, Floats]:
-        start, end = self.corners[:, :2], self.corners[:, 2:]
-        return describe_objects(self.presence, np.hstack([(start + end) / 2, end - start]))
-
-    def summary(self) -> Floats:
-        """All that can be known of a view without running a teacher on it."""
-        return np.concatenate([*self.objects(), self.cells.mean((0, 1))])
-
-    def object_maps(self) -> Floats:
-        """For each cell: the classes that cover it, then nearness to a small, middling or large object's centre."""
-        start, end = self.corners[:, :2, None], self.corners[:, 2:, None]
-        half = 0.5 / GRID
-        inside = (np.minimum(end, _CELL_CENTRES + half) - np.maximum(start, _CELL_CENTRES - half)).clip(0) * GRID
-        inside /= inside.max(2, keepdims=True) + 1e-6
-        near = np.exp(-0.5 * ((_CELL_CENTRES - (start + end) / 2) / ((end - start) / 6 + half)) ** 2)
-        band = np.eye(3)[np.searchsorted(_SIDE_BANDS, np.sqrt((end - start).prod(1)[:, 0]))]
-        maps = [
-            np.tensordot(profile[:, 1, :, None] * profile[:, 0, None, :], kinds, (0, 0))
-            for profile, kinds in ((inside, self.presence > 0), (near, band))
-        ]
-        return np.concatenate(maps, 2, dtype=np.float32).clip(max=1)
+def random_crop(scene: Scene, random: Generator, size: tuple[int, int] = (SIDE, SIDE)) -> Scene:
+    """Most are nearly the whole photograph, which is what the teacher scored."""
+    area, aspect = 1 - 0.65 * random.random() ** 2, np.exp(random.uniform(-0.12, 0.12))
+    extent = np.minimum(np.sqrt(area) * np.array([aspect, 1 / aspect]), 1)
+    start = random.random(2) * (1 - extent)
+    image = scene.image.crop(tuple((np.concatenate([start, start + extent]) * (scene.image.size * 2)).round()))
+    if random.random() < 0.75:
+        image = Image.fromarray(quickly_resized(image, size))
+    else:
+        image = image.resize(size, _OTHER_FILTERS[random.integers(len(_OTHER_FILTERS))])
+    view = _seen_through(scene, image, start, extent)
+    return _mirrored(view) if random.random() < 0.5 else view
 
 
-def random_view(
-    scenes: list[Scene], first: int, mosaic: bool, random: np.random.Generator
-) -> tuple[Scene, dict[int, float]]:
-    """A view, and the share of it that each photograph fills."""
-    columns, rows = ([0, GRID], [0, GRID])
-    if mosaic:
-        for cuts in ([columns], [rows], [columns, rows])[random.integers(3)]:
-            cuts.insert(1, int(random.integers(5, GRID - 4)))
-    image = Image.new("RGB", (SIDE, SIDE))
-    cells = np.empty_like(scenes[first].cells)
-    presence, corners = [], []
-    shares: dict[int, float] = {}
-    for left, right in pairwise(columns):
-        for top, bottom in pairwise(rows):
-            index = int(random.integers(len(scenes))) if shares else first
-            tile = _random_crop(scenes[index], right - left, bottom - top, random)
-            image.paste(tile.image, (left * _CELL, top * _CELL))
-            cells[top:bottom, left:right] = tile.cells
-            presence.append(tile.presence)
-            corners.append((tile.corners * ([right - left, bottom - top] * 2) + [left, top] * 2) / GRID)
-            shares[index] = shares.get(index, 0) + (right - left) * (bottom - top) / GRID**2
-    return Scene(image, cells, np.concatenate(presence), np.concatenate(corners)), shares
+def framed(view: Scene, share: float, random: Generator) -> Scene:
+    """The view takes `share` of the picture, between bars or inside margins."""
+    tilt = random.choice([0, 1, random.uniform(0.3, 0.7)], p=[0.3, 0.3, 0.4]) if share > 0.15 else 0.5
+    size = np.maximum((share ** np.array([tilt, 1 - tilt]) * SIDE).round().astype(int), 8)
+    corner = ((SIDE - size) * (random.random(2) if random.random() < 0.3 else 0.5)).astype(int)
+    image = backdrop(view.image, random)
+    image.paste(view.image.resize(tuple(size), Image.Resampling.BILINEAR), tuple(corner.tolist()))
+    return _seen_through(view, image, -corner / size, SIDE / size)
 
 
-def _random_crop(scene: Scene, columns: int, rows: int, random: np.random.Generator) -> Scene:
-    area = 1 - 0.7 * random.random() ** 1.5
-    aspect = np.sqrt(columns / rows * np.exp(random.uniform(-0.35, 0.35)))
-    size = np.minimum(np.sqrt(area) * np.array([aspect, 1 / aspect]), 1)
-    start = random.random(2) * (1 - size)
-    box = np.concatenate([start, np.minimum(start + size, 1)]) * (scene.image.size * 2)
-    resample = _FILTERS[random.integers(len(_FILTERS))]
-    image = scene.image.resize((columns * _CELL, rows * _CELL), resample, tuple(box))
-    across, down = _resampler(start[0], size[0], columns), _resampler(start[1], size[1], rows)
-    cells = across @ np.tensordot(down, scene.cells, 1)
-    moved = (scene.corners - np.tile(start, 2)) / np.tile(size, 2)
+def random_layout(random: Generator) -> tuple[int, int]:
+    columns, rows = _LAYOUTS[random.integers(len(_LAYOUTS))]
+    return (columns, rows) if random.random() < 0.6 else (rows, columns)
+
+
+def collage(scenes: list[Scene], layout: tuple[int, int], random: Generator) -> Scene:
+    """It has the score of its hardest part."""
+    edges = [
+        (np.arange(count + 1) / count * SIDE + np.pad(random.uniform(-8, 8, count - 1), 1)).astype(int).tolist()
+        for count in layout
+    ]
+    image, parts = Image.new("RGB", (SIDE, SIDE)), []
+    for scene, ((left, right), (top, bottom)) in zip(scenes, product(*map(pairwise, edges)), strict=True):
+        corner, size = np.array([left, top]), np.array([right - left, bottom - top])
+        tile = random_crop(scene, random, (right - left, bottom - top))
+        image.paste(tile.image, (left, top))
+        parts.append(_seen_through(tile, image, -corner / size, SIDE / size))
+    return Scene(
+        image,
+        np.sum([part.cells for part in parts], 0),
+        np.concatenate([part.presence for part in parts]),
+        np.concatenate([part.corners for part in parts]),
+        max(part.score for part in parts),
+    )
+
+
+def _seen_through(scene: Scene, image: Image.Image, start: Floats, extent: Floats) -> Scene:
+    """`image` shows a window on the scene, in the scene's fractions. It may reach past the edges."""
+    across, down = map(resampler, start, extent)
+    moved = (scene.corners - np.tile(start, 2)) / np.tile(extent, 2)
     corners = moved.clip(0, 1)
     visible = (corners[:, 2:] - corners[:, :2]).prod(1) > _MIN_VISIBLE_SHARE * (moved[:, 2:] - moved[:, :2]).prod(1)
-    if random.random() < 0.5:
-        image, cells = image.transpose(Image.Transpose.FLIP_LEFT_RIGHT), cells[:, ::-1]
-        corners = np.abs([1, 0, 1, 0] - corners[:, [2, 1, 0, 3]])
-    return Scene(image, cells, scene.presence[visible], corners[visible])
+    cells = across @ np.tensordot(down, scene.cells, 1)
+    return Scene(image, cells, scene.presence[visible], corners[visible], scene.score)
 
 
-def _resampler(start: float, length: float, count: int) -> Floats:
-    """Linear interpolation from GRID cells to `count` cells over part of the axis."""
-    step = length / count
-    wanted = start + (np.arange(count) + 0.5) * step
-    weights = (1 - np.abs(wanted[:, None] - _CELL_CENTRES) / max(step, 1 / GRID)).clip(0)
-    return np.asarray(weights / weights.sum(1, keepdims=True), np.float32)
+def _mirrored(view: Scene) -> Scene:
+    return replace(
+        view,
+        image=view.image.transpose(Image.Transpose.FLIP_LEFT_RIGHT),
+        cells=view.cells[:, ::-1],
+        corners=np.abs([1, 0, 1, 0] - view.corners[:, [2, 1, 0, 3]]),
+    )

@@ -105,4 +105,7 @@ def paper_spec(name: StrPath, size: int | None = None) -> ExtractorSpec:
 
 
 def _specs(name: StrPath, size: int | None) -> tuple[ExtractorSpec, ...]:
-    return load_model(name).extractors if name in SHIPPED else (backbone_spec(name, size=size),)
+    if name not in SHIPPED:
+        return (backbone_spec(name, size=size),)
+    # `accurate` also holds `fast`'s network, which has seen scores. Only its public backbones are lent.
+    return tuple(spec for spec in load_model(name).extractors if name == "fast" or spec.kind != "onnx")
