@@ -10,7 +10,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import chdir, contextmanager
 from itertools import islice
 from pathlib import Path
@@ -24,7 +24,7 @@ from howhard.data.images.decoder import decode
 from howhard.data.sources.finder import find_images
 
 _MOST_PHOTOS = 100
-_HEADER = ("Job", "Sizes", "Command, s", "Python, s", "Command's CPU, s", "Command's peak, MB", "Python's growth")
+_HEADER = ("Job", "Size", "Command, s", "Python, s", "Command's peak, MB")
 
 
 def read_photos(folder: Path) -> Photos:
@@ -57,28 +57,17 @@ def time_call(statements: str) -> float:
     return time.perf_counter() - start
 
 
-def measure(job: Job, sizes: Sequence[int], photos: Photos, scratch: Path) -> list[str]:
-    calls, commands = [], []
+def measure(job: Job, sizes: Sequence[int], photos: Photos, scratch: Path) -> Iterator[list[str]]:
     if job.python:
-        for size in (sizes[0], *sizes):
-            with workplace(job, size, photos, scratch):
-                calls.append(time_call(job.python))
+        with workplace(job, sizes[0], photos, scratch):
+            time_call(job.python)
     for size in sizes:
         with workplace(job, size, photos, scratch):
-            commands.append(time_command(job))
-    return [
-        job.name if job.command else f"{job.name} (as a script)",
-        f"{_listed(sizes, ',')} {job.unit}",
-        _listed((usage.seconds for usage in commands), ".2f"),
-        _listed(calls[1:], ".2f"),
-        _listed((usage.cpu_seconds for usage in commands), ".1f"),
-        _listed((usage.megabytes for usage in commands), ",.0f"),
-        f"{calls[-1] / calls[-2]:.1f}×" if len(sizes) > 1 else "",
-    ]
-
-
-def _listed(values: Iterable[float], spec: str) -> str:
-    return " / ".join(format(value, spec) for value in values)
+            call = f"{time_call(job.python):.2f}" if job.python else ""
+        with workplace(job, size, photos, scratch):
+            usage = time_command(job)
+        name = job.name if job.command else f"{job.name} (as a script)"
+        yield [name, f"{size:,} {job.unit}", f"{usage.seconds:.2f}", call, f"{usage.megabytes:,.0f}"]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -92,8 +81,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print(f"| {' | '.join(_HEADER)} |\n{'|---' * len(_HEADER)}|")
     with tempfile.TemporaryDirectory() as scratch:
         for job in (job for job in JOBS if job.name in options.only):
-            cells = measure(job, job.sizes[:1] if options.quick else job.sizes, photos, Path(scratch))
-            print(f"| {' | '.join(cells)} |", flush=True)
+            for cells in measure(job, job.sizes[:1] if options.quick else job.sizes, photos, Path(scratch)):
+                print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ class Job:
     keeps_cache: bool = False
 
 
-_ROWS, _DETECTED = (1000, 100_000, 1_000_000), (50, 5000, 50_000)
+_ROWS, _DETECTED, _PICTURES = (1000, 100_000, 1_000_000), (50, 5000, 50_000), (50, 200, 2000)
 _SELECTIONS = {
     "hardest": ("--hardest 10%", "hardest='10%'"),
     "balanced": ("--easiest 500 --balance", "easiest=500, balance=True"),
@@ -40,7 +40,7 @@ JOBS = (
         simulated.nothing,
         "demo --report out/demo.html",
         "from howhard.data.sources.samples import sample_photographs\n"
-        "howhard.write_report(howhard.score(sample_photographs(), heatmaps='out/maps'), 'out/demo.html')",
+        "howhard.write_report(howhard.score(sample_photographs()), 'out/demo.html')",
     ),
     Job(
         "evaluate",
@@ -66,7 +66,7 @@ JOBS = (
         "rows",
         _ROWS,
         simulated.score_tables,
-        None,
+        "view scores.csv --report out/report.html",
         "howhard.write_report(howhard.read_scores('scores.csv'), 'out/report.html')",
     ),
     Job(
@@ -83,8 +83,8 @@ JOBS = (
         "images",
         _DETECTED,
         simulated.detections,
-        "slice truth.json --scores scores.csv -p large.json",
-        "howhard.slice_metrics('truth.json', 'scores.csv', 'large.json')",
+        "slice truth.json --scores scores.csv -p large.json --mistakes out/mistakes.csv",
+        "howhard.slice_metrics('truth.json', 'scores.csv', 'large.json').write('out/mistakes.csv')",
     ),
     Job(
         "route",
@@ -95,6 +95,32 @@ JOBS = (
         "--cheap-cost 20 --costly-cost 100 --scorer-cost 2",
         "howhard.route('truth.json', 'scores.csv', 'small.json', 'large.json', "
         "cheap_cost=20, costly_cost=100, scorer_cost=2)",
+    ),
+    Job(
+        "route-learn",
+        "images",
+        _PICTURES,
+        simulated.photographs_with_guesses,
+        "route labels.csv --cheap small.csv --costly large.csv --cheap-cost 20 --costly-cost 100 --scorer-cost 2 "
+        "--learn out/router",
+        "howhard.route('labels.csv', cheap='small.csv', costly='large.csv', "
+        "cheap_cost=20, costly_cost=100, scorer_cost=2, learn='out/router')",
+    ),
+    Job(
+        "select-diverse",
+        "images",
+        _PICTURES,
+        simulated.photographs_with_guesses,
+        "select scores.csv --diverse 3 -o out/selected.csv",
+        "howhard.select('scores.csv', diverse=3).write('out/selected.csv')",
+    ),
+    Job(
+        "score-video",
+        "seconds",
+        (3, 30, 300),
+        simulated.video,
+        "score clip.mp4 -o out/frames.csv",
+        "howhard.score('clip.mp4', output='out/frames.csv')",
     ),
     Job(
         "analyze",
@@ -115,7 +141,7 @@ JOBS = (
     Job(
         "train",
         "images",
-        (50, 200, 2000),
+        _PICTURES,
         simulated.photographs,
         "train images scores.csv -o out/model",
         "howhard.train('images', 'scores.csv', 'out/model')",
@@ -133,7 +159,7 @@ JOBS = (
     Job(
         "study-new",
         "images",
-        (50, 200, 2000),
+        _PICTURES,
         simulated.photographs,
         "study new questions.csv -o out/study",
         "howhard.study.new('questions.csv', 'out/study')",

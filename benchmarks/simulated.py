@@ -134,6 +134,29 @@ def _crop(photos: Photos, number: int) -> Image.Image:
     return photo.resize((500, 375), Image.Resampling.BILINEAR, tuple(box))
 
 
+def photographs_with_guesses(images: int, photos: Photos) -> None:
+    """`photographs`, and the labels that two classifiers gave them: `small.csv` and `large.csv`."""
+    photographs(images, photos)
+    labels, generator = pl.read_csv("labels.csv"), np.random.default_rng(_SEED)
+    for name, accuracy in (("small", 0.6), ("large", 0.85)):
+        guess = pl.when(pl.lit(generator.random(images) < accuracy)).then("label").otherwise(pl.col("label").reverse())
+        labels.with_columns(label=guess).write_csv(f"{name}.csv")
+
+
+def video(seconds: int, photos: Photos) -> None:
+    """`clip.mp4`, at 640 × 480 and 25 frames a second, with a new picture each second."""
+    import av
+
+    with av.open("clip.mp4", "w") as container:
+        stream = container.add_stream("mpeg4", 25, width=640, height=480)
+        for second in range(seconds):
+            frame = av.VideoFrame.from_image(_crop(photos, second)).reformat(640, 480, "yuv420p")
+            for number in range(25):
+                frame.pts = 25 * second + number
+                container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+
+
 def trials(count: int, photos: Photos) -> None:
     """`trials.csv`, from a typical crowd."""
     table, _ = study_crowds.simulate(study_crowds.Crowd(), count // study_crowds.Crowd.answers, _SEED)

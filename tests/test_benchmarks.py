@@ -46,6 +46,7 @@ def test_a_jobs_command_and_python_write_the_same_files(job, photos, run, tmp_pa
     with commands.workplace(job, job.sizes[0], pictures, tmp_path):
         assert commands.time_call(job.python) > 0
         written = _outputs()
+        assert bool(written) == ("out/" in job.python)
     if job.command:
         with commands.workplace(job, job.sizes[0], pictures, tmp_path):
             assert run(*job.command.split()).status == 0
@@ -53,7 +54,9 @@ def test_a_jobs_command_and_python_write_the_same_files(job, photos, run, tmp_pa
 
 
 def _outputs():
-    return {path.name for path in Path("out").glob("*.*")}
+    """Each file's content. A study has secrets and a time of its own, and so has its database."""
+    files = (path for path in Path("out").rglob("*") if path.is_file() and "cache" not in path.parts)
+    return {path: b"" if "study" in path.parts else path.read_bytes() for path in files if path.name[0] != "."}
 
 
 def test_a_commands_peak_memory_is_not_its_parents():
