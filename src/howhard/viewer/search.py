@@ -50,7 +50,7 @@ class Search:
 
     @functools.cached_property
     def _names(self) -> pl.Series:
-        return self._rows.select(folded(pl.col("image"))).to_series()
+        return folded(self._rows["image"])
 
     def _match(
         self, words: tuple[str, ...], choices: tuple[int, ...], order: Order

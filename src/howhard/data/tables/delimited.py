@@ -61,9 +61,11 @@ def read_cells(source: str, text: str, layout: Layout) -> tuple[pl.DataFrame, pl
     width, separator = len(layout.header), layout.separator
     require_dense(source, text.count("\n"), width, filled=len(text))
     frame = _parsed(source, text, layout)
-    cells = pl.all().str.strip_chars()
+    # Tidying copies a column, so only those that may need it are tidied.
+    untidy = frame.select(pl.all().str.contains(r"""^(?:[\s"']|$)""").any() | pl.all().str.contains(r"\s$").any())
+    cells = pl.nth([at for at, needs in enumerate(untidy.row(0)) if needs]).str.strip_chars()
     cells = cells.str.replace('^"([^"]*)"$', "$1") if '"' in text else cells
-    frame = frame.select((unguard_formulas(cells) if "'" in text else cells).replace("", None))
+    frame = frame.with_columns((unguard_formulas(cells) if "'" in text else cells).replace("", None))
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     frame, lines = frame.filter(filled), filled.arg_true() + layout.lines_above
     if (overflow := frame[:, -1].is_not_null()).any():

@@ -67,16 +67,17 @@ def draw_embedded(explorer: Explorer, budget: Budget) -> Markup:
 
 def in_order(rows: pl.DataFrame, order: Order) -> np.ndarray:
     """Rows with no score come last, and ties keep the table's order."""
-    keys = {"hardest": -pl.col("score"), "easiest": pl.col("score"), "name": folded(pl.col("image"))}
     if order == "table":
         return np.arange(rows.height)
-    positions = pl.int_range(pl.len(), dtype=pl.UInt32).sort_by(keys[order], nulls_last=True, maintain_order=True)
+    key = pl.lit(folded(rows["image"])) if order == "name" else pl.col("score") * (-1 if order == "hardest" else 1)
+    positions = pl.int_range(pl.len(), dtype=pl.UInt32).sort_by(key, nulls_last=True, maintain_order=True)
     return rows.select(positions).to_series().to_numpy()
 
 
-def folded(text: pl.Expr) -> pl.Expr:
-    """As `folded` in rows.js."""
-    return text.str.normalize("NFC").str.to_lowercase()
+def folded(text: pl.Series) -> pl.Series:
+    """As `folded` in rows.js. Normalising is slow, and ASCII needs none."""
+    is_ascii = text.str.len_bytes().sum() == text.str.len_chars().sum()
+    return (text if is_ascii else text.str.normalize("NFC")).str.to_lowercase()
 
 
 def _left_out(previews: dict[int, Preview], wanted: int, total: int, room: int) -> tuple[str, str]:
