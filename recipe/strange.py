@@ -17,7 +17,8 @@ _GROUPS = (
     ("screenshots", "diagrams", "plots"),
     ("receipts", "handwriting", "simulated writing"),
     ("icons", "simulated shapes"),
-    ("cells", "membranes", "blood", "simulated specimens"),
+    ("cells", "membranes", "simulated specimens"),
+    ("blood", "tissue"),
 )
 _PHOTOGRAPHS_FOR_EACH_VIEW = 12
 _FALSE_ALARMS_FOR_EACH_GROUP = 0.002
@@ -60,6 +61,8 @@ def _varied(image: Image.Image, random: Generator, is_photograph: bool) -> Image
     image = image.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR, (*start, *np.minimum(start + extent, image.size)))
     if random.random() < 0.25:
         image = image.convert("L").convert("RGB")
+    if not is_photograph and random.random() < 0.4:  # Stains and themes come in any colour.
+        image = Image.merge("RGB", [image.getchannel(int(at)) for at in random.permutation(3)])
     if not is_photograph and random.random() < 0.15:
         image = ImageOps.invert(image)
     return spoil(image, 0.3 * random.random(), random) if random.random() < 0.2 else image
