@@ -24,10 +24,12 @@ from recipe.alterations import ALTERATIONS, Altered
 FITTED_PHOTOGRAPHS = 2000
 """The rest of `train` is left for choosing the reach."""
 
-_SHRINKAGE = 1.0
+_SHRINKAGE = 0.05
+# Added to each feature's spread, in medians. Without it, the noise of features that are seldom active is blown up.
+_SPREAD_FLOOR = 3
 # The reach lies between the distance that holds this share of copies, and that which joins this share of others.
 # It is nearer to the first, since larger sets, and the copies themselves, give more chances of a false link.
-_COPIES_HELD, _OTHERS_JOINED = 0.96, 0.005
+_COPIES_HELD, _OTHERS_JOINED = 0.97, 0.005
 
 
 def fast_features(refs: Sequence[ImageRef]) -> Floats:
@@ -47,7 +49,7 @@ def one_copy_each(photographs: Sequence[FileRef]) -> list[Altered]:
 def fit_projection(originals: Floats, copies: Floats, network: str) -> Projection:
     """Each original has two of the `copies`, in order."""
     originals, copies = softened(originals), softened(copies)
-    scale = 1 / (originals.std(0) + 0.1 * np.median(originals.std(0)))
+    scale = 1 / (originals.std(0) + _SPREAD_FLOOR * np.median(originals.std(0)))
     changes = (copies - originals.repeat(2, axis=0)) * scale
     between, within = np.cov((originals * scale).T), changes.T @ changes / len(changes)
     within = within + _SHRINKAGE * np.diag(within).mean() * np.eye(len(within))
