@@ -86,7 +86,7 @@ def distil(lessons: Lessons, held_out: Sequence[Scene], schedule: Schedule, chec
         recent.append(losses.detach())
         if (step + 1) % _STEPS_BETWEEN_CHECKPOINTS == 0 or step + 1 == schedule.steps:
             with atomic_file(checkpoint) as scratch:
-                torch.save([step + 1, *(part.state_dict() for part in (pupil, *optimisers))], scratch)  # type: ignore[attr-defined]
+                torch.save([step + 1, *(part.state_dict() for part in (pupil, *optimisers))], scratch)
             means = zip(_LOSS_WEIGHTS, torch.stack(recent).mean(0).tolist(), strict=True)
             print(
                 f"step {step + 1} of {schedule.steps}, {time.monotonic() - started:.0f} s,",

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recipe.student import Layer, Student
+from recipe.student import Block, Layer, Student
 
 _WEIGHT_LEVELS = 64
 _PATCHES_PER_PICTURE = 196
@@ -89,11 +89,14 @@ def _watch(
 def _streams(student: Student) -> Iterator[tuple[list[Layer], list[Layer]]]:
     """The layers that write to each of the backbone's sets of channels, and those that read it."""
     stem, *early = student.early
-    writers, readers = [stem], []
+    assert isinstance(stem, Layer)
+    writers = [stem]
+    readers: list[Layer] = []
     for block in (*early, *student.middle, *student.late, student.widen):
-        yield from (([first], [second]) for first, second in pairwise(block.layers))
-        readers += [block.layers[0], student.from_middle] if block is student.late[0] else [block.layers[0]]
+        assert isinstance(block, Block)
+        yield from (([first], [second]) for first, second in pairwise(block.chain))
+        readers += [block.chain[0], student.from_middle] if block is student.late[0] else [block.chain[0]]
         if not block.has_skip:
             yield writers, readers
             writers, readers = [], []
-        writers.append(block.layers[-1])
+        writers.append(block.chain[-1])

@@ -51,7 +51,7 @@ def fit_alarms(
 
 
 def _example(kind: str, strange: Mapping[str, Sequence[Image.Image]], random: Generator) -> Image.Image:
-    return _SIMULATED[kind](random) if kind in _SIMULATED else strange[kind][random.integers(len(strange[kind]))]
+    return _SIMULATED[kind](random) if kind in _SIMULATED else strange[kind][int(random.integers(len(strange[kind])))]
 
 
 def _varied(image: Image.Image, random: Generator, is_photograph: bool) -> Image.Image:
@@ -78,9 +78,9 @@ def _photographed(ink: Image.Image, random: Generator) -> Image.Image:
     """Marks on a ground that is unevenly lit, a little out of focus, and grainy."""
     marks = np.asarray(ink.filter(ImageFilter.GaussianBlur(random.uniform(0.3, 3) ** 1.2))) / 255
     ground, mark = random.uniform(20, 240, (2, 1)) + random.normal(0, 25, (2, 3)) * (random.random() < 0.4)
-    uneven = random.uniform(0, 18) * _clouds(random, 3) + random.uniform(0, 8) * _clouds(
-        random, random.integers(8, 200)
-    )
+    light = random.uniform(0, 18) * _clouds(random, 3)
+    grain = random.uniform(0, 8) * _clouds(random, int(random.integers(8, 200)))
+    uneven = light + grain
     pixels = ground + marks[..., None] * (mark - ground) + uneven[..., None]
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
 
@@ -99,17 +99,17 @@ def _shapes(random: Generator) -> Image.Image:
     """Flat silhouettes, in one colour or several."""
     distance = np.hypot(*np.mgrid[-1 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j])
     colours = random.integers(256, size=(5, 3)) if random.random() < 0.5 else random.permutation([[0] * 3, [255] * 3])
-    levels = _clouds(random, random.integers(4, 16)) + 2.5 - 4 * distance
+    levels = _clouds(random, int(random.integers(4, 16))) + 2.5 - 4 * distance
     return Image.fromarray(colours[np.ceil(levels).clip(0, len(colours) - 1).astype(int)].astype(np.uint8))
 
 
 def _specimens(random: Generator) -> Image.Image:
     """Round bodies, or branching threads."""
     if random.random() < 0.4:
-        threads = np.abs(_clouds(random, random.integers(3, 12))) < random.uniform(0.03, 0.2)
+        threads = np.abs(_clouds(random, int(random.integers(3, 12)))) < random.uniform(0.03, 0.2)
         return _photographed(Image.fromarray(threads & (_clouds(random, 5) > -0.4)).convert("L"), random)
     slide, radius = Image.new("L", (_SIDE, _SIDE)), 3 * 20 ** random.random()
-    for centre in random.uniform(0, _SIDE, (random.integers(1, 2 + 200 // radius), 2)):
+    for centre in random.uniform(0, _SIDE, (random.integers(1, 2 + int(200 // radius)), 2)):
         half = radius * random.uniform(0.7, 1.3, 2)
         ImageDraw.Draw(slide).ellipse((*(centre - half), *(centre + half)), int(random.integers(120, 256)))
     return _photographed(slide, random)

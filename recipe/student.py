@@ -109,6 +109,10 @@ class Block(nn.Module):
             self.layers = nn.Sequential(Layer(block.conv, block.bn1))
         self.has_skip = block.has_skip
 
+    @property
+    def chain(self) -> list[Layer]:
+        return [layer for layer in self.layers if isinstance(layer, Layer)]
+
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self.layers(inputs)
         return outputs + inputs if self.has_skip else outputs
@@ -134,7 +138,7 @@ class Student(nn.Module):
         self.mix = _new_layer(_NECK_CHANNELS, _NECK_CHANNELS, 3, 1.0, has_relu=True)
         self.to_cells = _new_layer(_NECK_CHANNELS, CELL_CHANNELS, 1, 1.0)
         self.context = nn.Sequential(nn.Linear(960 + 2 * _NECK_CHANNELS, 192), nn.ReLU(), nn.Linear(192, CELL_CHANNELS))
-        self.widen.layers[0].rescale(_LATE_SCALE)
+        self.widen.chain[0].rescale(_LATE_SCALE)
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         middle = self.middle(self.early(pixels))

@@ -61,3 +61,5 @@ from .training.result import Training as Training
 from .training.trainer import train as train
 from .viewer.viewing import Viewer as Viewer
 from .viewer.viewing import view as view
+
+__version__: str

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from howhard import HowhardError
-from howhard.core.files import atomic_folder
+from howhard.core.atomic import atomic_folder
 from howhard.data.sources.finder import find_images
 from howhard.data.walking import ending, files_in, files_under, folders_in
 

@@ -33,23 +33,12 @@ def atomic_file(path: StrPath, *, durable: bool = True) -> Iterator[Path]:
             scratch.unlink(missing_ok=True)
 
 
-def write_text(path: StrPath, text: str) -> None:
-    with atomic_file(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
-
-
-def require_new_folder(path: StrPath) -> None:
-    """Call before long work, so that a taken name fails early."""
-    folder = Path(path)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise HowhardError(f"{path} already exists and is never overwritten. Choose a new folder.")
-
-
 @contextmanager
 def atomic_folder(path: StrPath, *, replace: bool = False) -> Iterator[Path]:
     """Yield a scratch folder, which becomes `path` if the block succeeds. Only with `replace` may `path` hold files."""
-    if not replace:
-        require_new_folder(path)
+    folder = Path(path)
+    if not replace and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise HowhardError(f"{path} already exists and is never overwritten. Choose a new folder.")
     with explained("write", path):
         target = Path(os.path.realpath(path))
         scratch, former = _beside(target), _beside(target)

@@ -4,9 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from howhard.core.errors import HowhardError
 
@@ -37,11 +35,3 @@ def cache_folder(name: str) -> Path:
     import platformdirs
 
     return Path(os.environ.get("HOWHARD_CACHE") or platformdirs.user_cache_path("howhard")) / name
-
-
-def __getattr__(name: str) -> Any:
-    """Names that have moved, until their callers follow."""
-    for module in ("file_names", "text", "atomic") if not name.startswith("__") else ():
-        if hasattr(home := import_module(f"howhard.core.{module}"), name):
-            return getattr(home, name)
-    raise AttributeError(name)

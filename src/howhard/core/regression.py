@@ -210,6 +210,7 @@ def _solve_dual(gram: Floats, targets: Floats, method: str, penalty: float) -> t
 
 def _solve_primal(design: Floats, targets: Floats, method: str, penalty: float, seed: int) -> tuple[Floats, float]:
     values, damping = targets.astype(np.float32), penalty if method != "svr" else 1.0
+    weights: Floats
     if len(design) >= design.shape[1]:
         weights = _solve_damped(design.T @ design, values @ design, damping).astype(np.float32)
     else:

@@ -29,7 +29,7 @@ def draw_chart(chart: Chart) -> Markup:
     colours = [one.colour or next(turns) for one in series]
     whiskered = [at for at, one in enumerate(series) if isinstance(one, Line) and one.interval == "whiskers"]
     shifts = {at: (n - (len(whiskered) - 1) / 2) * min(1.4, 8 / len(whiskered)) for n, at in enumerate(whiskered)}
-    marks = [
+    marks: list[Content] = [
         [_line("grid", 0, 100 - place, 100, 100 - place) for place, _ in y.ticks],
         [tag(f"g.{colours[at]}", _marks(one, x, y, shifts.get(at, 0))) for at, one in enumerate(series)],
         [_labels(one, x, y, chart.height) for one in series if isinstance(one, Points) and one.labels],

@@ -82,7 +82,7 @@ def cpu_has_bfloat16() -> bool:
 @contextmanager
 def _without_tf32() -> Iterator[None]:
     """GPUs round float32 products to ten bits unless told not to. The caller's own settings are put back."""
-    operations = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)
+    operations = (torch.backends.cuda.matmul, torch.backends.cudnn.conv)  # type: ignore[attr-defined]
     before = [operation.fp32_precision for operation in operations]
     for operation in operations:
         operation.fp32_precision = "ieee"

@@ -7,7 +7,8 @@ from pathlib import Path, PurePath
 import numpy as np
 from PIL import Image
 
-from howhard.core.files import HEATMAP_SUFFIX, atomic_file
+from howhard.core.atomic import atomic_file
+from howhard.core.file_names import HEATMAP_SUFFIX
 from howhard.core.statistics import Floats
 
 _MAX_SIDE = 512

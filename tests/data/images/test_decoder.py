@@ -8,7 +8,7 @@ from PIL import Image, ImageCms
 
 from howhard.core.errors import ImageError
 from howhard.data.images import opening
-from howhard.data.images.decoder import MAX_SIDE, decode, header, upright_size
+from howhard.data.images.decoder import MAX_SIDE, decode, header
 
 # For each EXIF orientation, how a camera stores an upright picture.
 STORED_AS = {2: "FLIP_LEFT_RIGHT", 3: "ROTATE_180", 4: "FLIP_TOP_BOTTOM", 5: "TRANSPOSE", 6: "ROTATE_90"}
@@ -52,7 +52,7 @@ def test_pictures_are_turned_upright_once(photo, kind, orientation, tmp_path):
     exif[0x0112] = orientation
     (file := tmp_path / "photo").write_bytes(saved(stored, kind, exif=exif))
     picture = decode(file.read_bytes())
-    assert picture.size == upright_size(file) == photo.size
+    assert picture.size == header(file).size == photo.size
     assert difference(picture.image, photo) < 7
 
 

@@ -9,7 +9,8 @@ from PIL import Image
 
 from howhard import HowhardError, read_scores
 from howhard.data.tables import content
-from howhard.data.tables.join import Listed, match_names, matches
+from howhard.data.tables.join import match_names, matches
+from howhard.data.tables.names import Listed
 
 
 def draw(path, seed, size=(320, 240), **saving):

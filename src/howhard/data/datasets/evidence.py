@@ -22,8 +22,8 @@ from howhard.data.tables.scores import IMAGE_COLUMN_NAMES
 
 Shape = TypeVar("Shape")
 
-IMAGE_NAMES = ("external_id", "fname", "img_path", "img_name", "img_file", "img_id", "frame")
-IMAGE_NAMES = (*IMAGE_COLUMN_NAMES[:-2], *IMAGE_NAMES, *IMAGE_COLUMN_NAMES[-2:])
+_MORE_IMAGE_NAMES = ("external_id", "fname", "img_path", "img_name", "img_file", "img_id", "frame")
+IMAGE_NAMES = (*IMAGE_COLUMN_NAMES[:-2], *_MORE_IMAGE_NAMES, *IMAGE_COLUMN_NAMES[-2:])
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl", ".parquet")
 _ANNOTATION_NAME = re.compile(r"annot|instances|label|class|bbox|boxes|truth|metadata|^result|train|val|test")

@@ -68,10 +68,6 @@ def decode(source: Pixels, min_side: int | None = None, max_pixels: int = MAX_PI
     return _guarded(lambda: _decode(source, min_side, max_pixels), max_pixels)
 
 
-def upright_size(path: StrPath) -> tuple[int, int]:
-    return header(path).size
-
-
 def header(path: StrPath) -> Header:
     """What can be known of a file without decoding it."""
     return _guarded(lambda: _header(path), _MAX_HEADER_PIXELS)

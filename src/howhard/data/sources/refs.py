@@ -150,7 +150,7 @@ class MemoryRef(ImageRef):
     def weight(self) -> int:
         if isinstance(self.pixels, bytes):
             return len(self.pixels)
-        return 4 * self.pixels.width * self.pixels.height if hasattr(self.pixels, "width") else self.pixels.nbytes
+        return self.pixels.nbytes if hasattr(self.pixels, "nbytes") else 4 * self.pixels.width * self.pixels.height
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,9 +10,9 @@ from howhard.core.errors import HowhardError
 from howhard.core.statistics import Indices
 from howhard.data.splits import split_of
 from howhard.data.tables.content import with_found, with_verdicts
-from howhard.data.tables.names import Listed, Names, folder_tail, one_name_each, with_parts, with_reach
+from howhard.data.tables.names import Listed, Names, folder_tail, with_parts, with_reach
 
-__all__ = ["Listed", "Matches", "Names", "match_names", "matches", "one_name_each"]
+__all__ = ["Listed", "Matches", "Names", "match_names", "matches"]
 
 _WAYS = {
     "name": "by their whole name",

@@ -1,7 +1,7 @@
 """Write a table as CSV, JSON Lines or Parquet."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
@@ -39,14 +39,12 @@ def to_csv(frame: pl.DataFrame, *, header: bool = True) -> str:
     return _guarded(frame.lazy()).collect().write_csv(include_header=header)
 
 
-def require_table_path(path: StrPath, inputs: Iterable[Path] = ()) -> None:
-    """Call before long work, so that a wrong name, or that of one of the `inputs`, fails early."""
+def require_table_path(path: StrPath) -> None:
+    """Call before long work, so that a wrong name fails early."""
     if Path(path).suffix.lower() not in TABLE_ENDINGS:
         raise UsageError(f"{path}: a table's name must end in .csv, .jsonl or .parquet.")
     if Path(path).is_dir():
         raise UsageError(f"{path} is a folder.")
-    if Path(path).exists() and any(other.exists() and other.samefile(path) for other in inputs):
-        raise UsageError(f"{path} is one of the inputs. Choose another name for the output.")
 
 
 @fork_safe

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import cast
@@ -13,7 +13,7 @@ from howhard.core.errors import HowhardError, UsageError
 from howhard.core.file_names import table_name
 from howhard.core.files import StrPath
 from howhard.data.tables.cells import MISSING
-from howhard.data.tables.join import one_name_each
+from howhard.data.tables.names import one_name_each
 from howhard.data.tables.spelling import one_spelling_each
 from howhard.study.database import is_study, open_study
 from howhard.study.exporting import StudyTable, trial_table
@@ -83,7 +83,9 @@ class Trials:
 def paths_of(source: TrialSources) -> list[Path]:
     if isinstance(source, str | os.PathLike):
         return [Path(source)]
-    return [] if _is_frame(source) else [Path(path) for path in source]
+    if isinstance(source, StudyTable) or _is_frame(source):
+        return []
+    return [Path(path) for path in cast("Sequence[StrPath]", source)]
 
 
 def _is_frame(source: object) -> bool:
@@ -226,7 +228,7 @@ def _recognised(logs: Mapping[str, Log], answers: pl.DataFrame) -> Iterator[Reco
     ).unique()
     for (program,), own in used.sort("program").group_by("program", maintain_order=True):
         read = [logs[name] for name in own["file"].unique()]
-        headers = (
+        headers: tuple[Iterable[str | None], ...] = (
             [log.person_column for log in read],
             [header for log in read for header in log.image_columns],
             *(own[name] for name in ("time_column", "correct_column", "screen")),

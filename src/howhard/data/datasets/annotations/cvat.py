@@ -28,7 +28,8 @@ def _read(file: Evidence, _: Request) -> Draft:
         raise HowhardError(
             f"{file.path} is CVAT for video, whose frames have no file names. Export the task as CVAT for images 1.1."
         )
-    elements, rows, marks = root.findall("image"), [], []
+    elements, rows = root.findall("image"), []
+    marks: list[Mark] = []
     # A project's subsets each have their own folder, and may each hold a file of the same name.
     is_divided = len({image.get("subset") for image in elements}) > 1
     for image in elements:

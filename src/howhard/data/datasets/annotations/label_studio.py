@@ -1,12 +1,11 @@
 """Label Studio's JSON and JSON-MIN exports: a list of tasks, with regions in per cent of the image."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qs, unquote
+from urllib.parse import unquote
 
 import msgspec
 import polars as pl
@@ -18,8 +17,8 @@ from howhard.data.datasets.annotations.draft import Draft, Request, file_format,
 from howhard.data.datasets.annotations.drawings import Box, Mark, around, around_ellipse, around_turned, drawn
 from howhard.data.datasets.assembly import counted
 from howhard.data.datasets.evidence import Evidence
+from howhard.data.label_studio_addresses import served_file, without_upload_prefix
 
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 _COLUMNS = {"image": pl.String, "width": pl.Float64, "height": pl.Float64, "record": pl.String}
 
 
@@ -118,16 +117,13 @@ def _name_in(address: str) -> str:
     """The file's path in an upload's, a local storage's or a bucket's address, without host or signature."""
     if "://" not in address and not address.startswith("/data/"):
         return address
-    path, _, query = (address.split("://", 1)[1].partition("/")[2] if "://" in address else address).partition("?")
-    if local := parse_qs(query.replace("+", "%2B")).get("d"):
-        return local[0]
-    path = unquote(path).lstrip("/")
-    return locating.base_name(path) if path.startswith("data/upload/") else path
+    path = address.split("://", 1)[1].partition("/")[2] if "://" in address else address
+    return served_file(address) or unquote(path.partition("?")[0]).lstrip("/")
 
 
 def _located(written: Sequence[str], file: Path, folder: Path | None) -> tuple[list[str], list[str | None]]:
-    """An upload gets a random prefix. The copies in an export keep it, and the user's originals never had it."""
-    bare = [_UPLOAD_PREFIX.sub("", name) for name in written]
+    """The copies in an export keep their upload prefix, so names are tried with it and without."""
+    bare = list(map(without_upload_prefix, written))
     names = bare if len(set(bare)) == len(bare) else list(written)
     spellings = [list(written), names, [locating.base_name(name) for name in names]]
     unique = (own for own in spellings if len(set(own)) == len(own))

@@ -7,11 +7,13 @@ import polars as pl
 from howhard.core.errors import HowhardError
 from howhard.data.datasets.evidence import Evidence
 from howhard.data.tables.cells import Table, column_key
-from howhard.data.tables.join import one_name_each
+from howhard.data.tables.names import one_name_each
 
 LABEL_NAMES = ("label", "class", "class_name", "category", "labels", "target", "label_name", "category_name", "choice")
-_OBJECT_LABEL_NAMES = ("class_name", "label_name", "category_name", "name", *LABEL_NAMES)
-_OBJECT_LABEL_NAMES += ("class_id", "category_id", "label_id", "cls", "class_label", "tag", "object")
+_OBJECT_LABEL_NAMES = (
+    "class_name", "label_name", "category_name", "name", *LABEL_NAMES, "class_id", "category_id", "label_id", "cls",
+    "class_label", "tag", "object",
+)  # fmt: skip
 SPLIT_NAMES = ("split", "subset")
 
 _KIND_OF_OBJECT = re.compile(r"type|class|label|categor|species|kind|(?<!file)(?<!image)name$")

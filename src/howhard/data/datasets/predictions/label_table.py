@@ -14,8 +14,10 @@ from howhard.data.datasets.predictions.output import Format, Output
 from howhard.data.tables.cells import Table, column_key
 
 # A table of predictions often has the true label too, so these come before it.
-PREDICTED_NAMES = ("prediction", "predicted", "predicted_label", "predicted_class", "pred", "pred_label", "pred_class")
-PREDICTED_NAMES += ("y_pred", "preds", "predictions")
+PREDICTED_NAMES = (
+    "prediction", "predicted", "predicted_label", "predicted_class", "pred", "pred_label", "pred_class", "y_pred",
+    "preds", "predictions",
+)  # fmt: skip
 
 _CONFIDENCE_NAMES = ("confidence", "conf", "probability", "prob", "score", "confidence_score", "scores")
 

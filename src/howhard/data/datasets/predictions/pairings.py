@@ -7,7 +7,8 @@ import polars as pl
 from howhard.core.errors import HowhardError
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.datasets.predictions.output import Pairing
-from howhard.data.tables.join import Listed, matches
+from howhard.data.tables.join import matches
+from howhard.data.tables.names import Listed
 
 
 def by_name(keys: pl.Series, truth: Dataset) -> Pairing:

@@ -100,7 +100,8 @@ def _pose_length(sample: Sequence[list[float]], shape: tuple[int, int] | None) -
     if shape and length - 4 - shape[0] * shape[1] in (0, 1):
         return 4 + shape[0] * shape[1]
     # Outlines differ in length, but an oriented box always has 8 numbers. Keypoints lie in their box, or at 0, 0.
-    lines, shares = np.array(sample), {}
+    lines = np.array(sample)
+    shares: dict[int, float] = {}
     for step in (3, 2):
         if (length - 4) % step <= 1 and length - 4 >= step and length not in (8, 9):
             end = length - (length - 4) % step

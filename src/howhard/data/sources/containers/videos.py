@@ -167,6 +167,6 @@ def _picture(frame: Any, stream: Any) -> Image.Image:
     if matrix := frame.side_data.get("DISPLAYMATRIX"):
         corner = struct.unpack_from("2i4x2i", bytes(matrix))
         scale = max(map(abs, corner)) or 1
-        turn = _TURNS.get(tuple(round(entry / scale) for entry in corner))  # type: ignore[arg-type]
+        turn = _TURNS.get(tuple(round(entry / scale) for entry in corner))
         picture = picture if turn is None else picture.transpose(turn)
     return picture

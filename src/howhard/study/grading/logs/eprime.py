@@ -61,7 +61,8 @@ def _records(run: str) -> list[Record]:
 
 def _frames(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """The header, and each whole frame, with its level."""
-    level, frame = 0, {}
+    level = 0
+    frame: dict[str, str] = {}
     for line in map(str.strip, text.split("\n")):
         name, _, cell = line.partition(":")
         if line == "*** LogFrame Start ***":

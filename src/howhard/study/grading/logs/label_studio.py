@@ -1,18 +1,15 @@
 """Label Studio: `lead_time` is the seconds that one annotator spent on one task."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
-from urllib.parse import unquote
 
+from howhard.data.label_studio_addresses import is_upload, served_file, without_upload_prefix
 from howhard.study.grading.logs.sheet import Layout, Record, Response, Sheet
 
 NAME = "Label Studio"
 
 # Drawing boxes takes far longer than the paper's yes or no. Beyond this, the task was left open.
 _LIMITS = {"max_time": 600, "max_mean_time": 300}
-_OWN_ADDRESS = re.compile(r"/data/(?:upload/(?:\d+/)?|local-files/?\?d=)(.+)")
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 
 
 def claims(sheet: Sheet) -> bool:
@@ -28,8 +25,8 @@ def layout(sheet: Sheet) -> Layout:
 
 def _file_names(addresses: list[str]) -> dict[str, str]:
     """Its own addresses as the files that it was given. An upload keeps its random prefix only if it needs it."""
-    names = {address: unquote(found[1]) for address in addresses if (found := _OWN_ADDRESS.search(address))}
-    bare = {address: _UPLOAD_PREFIX.sub("", name) if "/upload/" in address else name for address, name in names.items()}
+    names = {address: name for address in addresses if (name := served_file(address))}
+    bare = {address: without_upload_prefix(name) if is_upload(address) else name for address, name in names.items()}
     uses = Counter(bare.values())
     return {address: name if uses[name] == 1 else names[address] for address, name in bare.items()}
 

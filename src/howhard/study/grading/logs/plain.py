@@ -5,10 +5,14 @@ from howhard.study.grading.logs.sheet import Layout, Response, Sheet
 
 NAME = "a table of trials"
 
-PEOPLE = ("participant", "participant_id", "subject", "subject_id", "worker_id", "prolific_pid", "run_id")
-PEOPLE += ("prolific_id", "subject_nr", "subj", "subj_id", "sub_id", "subject_number", "participant_number", "pid")
-IMAGES = ("image", "stimulus", "image_id", "image_name", "image_file", "image_path", "file_name", "stim_file")
-IMAGES += ("img", "picture", "pic", "stimulus_name")
+PEOPLE = (
+    "participant", "participant_id", "subject", "subject_id", "worker_id", "prolific_pid", "run_id", "prolific_id",
+    "subject_nr", "subj", "subj_id", "sub_id", "subject_number", "participant_number", "pid",
+)  # fmt: skip
+IMAGES = (
+    "image", "stimulus", "image_id", "image_name", "image_file", "image_path", "file_name", "stim_file", "img",
+    "picture", "pic", "stimulus_name",
+)  # fmt: skip
 SESSIONS = ("session", "session_nr", "session_number", "day", "visit")
 CORRECT = ("correct", "is_correct", "corr", "accuracy", "acc")
 PRESENT = ("present", "target_present", "target_presence")
