@@ -62,7 +62,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     print("| Change | Copies | Grouped, % |\n|---|---|---|")
     for kind, rows in {**{kind: kinds == kind for kind in ALTERATIONS}, "all": kinds != ""}.items():
         print(f"| {kind} | {rows.sum():,} | {percent(found[rows])} |")
-    print(f"\nPhotographs joined to another, %: {percent(joined)}.")
+    print(f"\nPhotographs joined to another, %: {percent(joined)} ({joined.sum()} of them).")
 
     if arguments.narrow:
         refs = [FileRef.at(str(path)) for path in sorted(arguments.narrow.iterdir())]
