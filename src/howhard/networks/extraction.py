@@ -1,7 +1,7 @@
 """Many images to one matrix of features."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -67,18 +67,26 @@ def extract_features(
     return Features(np.hstack(matrices) if len(matrices) > 1 else matrices[0], tuple(blocks), failures)
 
 
+def extractor_on_demand(spec: ExtractorSpec, device: str) -> Callable[[], Extractor]:
+    """The network loads once, when a thread first asks, so a run that is wholly cached never waits for it."""
+    load, loading = cache(lambda: Extractor(spec, device)), threading.Lock()
+
+    def extractor() -> Extractor:
+        with loading:
+            return load()
+
+    return extractor
+
+
 def iter_arrays(
     refs: Sequence[ImageRef], spec: ExtractorSpec, *, device: str = "auto", progress: Progress | None = None
 ) -> Iterator[Arrays | ImageError]:
     """Each image's cached arrays. They include `cells`, in half precision, only with that pooling."""
     check_device(device)
-    # The network loads on the first miss, so a run that is wholly cached never waits for it.
-    extractor, loading = cache(lambda: Extractor(spec, device)), threading.Lock()
+    extractor = extractor_on_demand(spec, device)
 
     def compute(picture: Picture) -> Arrays:
-        with loading:
-            extract = extractor()
-        arrays = extract(picture.image)
+        arrays = extractor()(picture.image)
         cells = arrays.pop(CELLS, None)
         if spec.pooling == "cells" and cells is not None:
             arrays[CELLS] = cells.astype(np.float16)

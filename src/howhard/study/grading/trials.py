@@ -14,6 +14,7 @@ from howhard.core.file_names import table_name
 from howhard.core.files import StrPath
 from howhard.data.tables.cells import MISSING
 from howhard.data.tables.names import one_name_each
+from howhard.data.tables.reader import is_frame
 from howhard.data.tables.spelling import one_spelling_each
 from howhard.study.database import is_study, open_study
 from howhard.study.exporting import StudyTable, trial_table
@@ -83,19 +84,14 @@ class Trials:
 def paths_of(source: TrialSources) -> list[Path]:
     if isinstance(source, str | os.PathLike):
         return [Path(source)]
-    if isinstance(source, StudyTable) or _is_frame(source):
+    if isinstance(source, StudyTable | pl.DataFrame) or is_frame(source):
         return []
-    return [Path(path) for path in cast("Sequence[StrPath]", source)]
-
-
-def _is_frame(source: object) -> bool:
-    """Of Polars or pandas."""
-    return hasattr(source, "dtypes")
+    return [Path(path) for path in source]
 
 
 def read_trials(source: TrialSources, choices: Choices) -> Trials:
     source = source.frame if isinstance(source, StudyTable) else source
-    if _is_frame(source):
+    if is_frame(source):
         return _gathered({"the table": read_log(open_log(cast("pl.DataFrame", source), ()), choices)}, choices)
     if any(map(is_study, paths := paths_of(source))):
         if len(paths) > 1:
