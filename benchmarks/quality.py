@@ -135,7 +135,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def score_from_features(model: Model, examples: Examples) -> ScoreTable:
     """The same numbers as scoring gives, from cached features."""
-    columns = np.array([model.calibration.apply(raw) for raw in model.head.predict(examples.features)])
+    columns = np.array([model.calibration.apply(raw) for raw in model.raw_outputs(examples.features)])
     pictures = (decode(ref.load()).image for ref in examples.refs)
     flags = map(model.familiarity.is_unfamiliar, pictures, examples.features)
     notes = pl.Series([UNFAMILIAR_NOTE if flag else None for flag in flags], dtype=pl.String)

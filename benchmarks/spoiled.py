@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import skimage.data
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 import howhard
@@ -36,7 +37,8 @@ def _noise(pixels: np.ndarray) -> np.ndarray:
 def _zoom_blur(image: Image.Image) -> Image.Image:
     insets = np.outer(np.linspace(0, 0.1, 8), image.size)
     boxes = [(x, y, image.width - x, image.height - y) for x, y in insets.tolist()]
-    return _mapped(image, lambda _: np.mean([image.resize(image.size, Image.Resampling.NEAREST, b) for b in boxes], 0))
+    frames = (image.resize(image.size, Image.Resampling.NEAREST, box) for box in boxes)
+    return _mapped(image, lambda _: np.mean([np.asarray(frame) for frame in frames], 0))
 
 
 def _vignette(image: Image.Image) -> Image.Image:
@@ -44,11 +46,24 @@ def _vignette(image: Image.Image) -> Image.Image:
     return Image.composite(Image.new("RGB", image.size), image, shade)
 
 
-def _on_a_chequered_ground(image: Image.Image) -> Image.Image:
-    squares = Image.fromarray(np.uint8(160 + 95 * (np.indices((24, 24)).sum(0) % 2))).convert("RGB")
-    ground = squares.resize((2 * image.width, 2 * image.height), Image.Resampling.NEAREST)
+def _inset(image: Image.Image, ground: Image.Image) -> Image.Image:
+    ground = ground.convert("RGB").resize((2 * image.width, 2 * image.height), Image.Resampling.NEAREST)
     ground.paste(image, (image.width // 3, image.height // 2))
     return ground
+
+
+def _on_a_chequered_ground(image: Image.Image) -> Image.Image:
+    return _inset(image, Image.fromarray((160 + 95 * (np.indices((24, 24)).sum(0) % 2)).astype(np.uint8)))
+
+
+def _frosted(image: Image.Image) -> Image.Image:
+    places = np.indices(image.size[::-1]) + np.random.default_rng(0).integers(-6, 7, (2, *image.size[::-1]))
+    return Image.fromarray(np.asarray(image)[places[0].clip(0, image.height - 1), places[1].clip(0, image.width - 1)])
+
+
+def _streaks(pixels: np.ndarray) -> np.ndarray:
+    drops = np.random.default_rng(0).random((len(pixels) // 20 + 1, pixels.shape[1], 1)) < 0.1
+    return drops.repeat(20, 0)[: len(pixels)]
 
 
 TAUGHT: dict[str, Change] = {
@@ -62,16 +77,20 @@ TAUGHT: dict[str, Change] = {
     "Black bars, to a square": lambda image: ImageOps.pad(image, (500, 500)),
     "Padded to a phone's screen": lambda image: ImageOps.pad(image, (540, 1170)),
     "White margins": lambda image: ImageOps.expand(image, 200, "white"),
-}
-UNTAUGHT: dict[str, Change] = {
+    "Chequered margins": _on_a_chequered_ground,
     "Median filter": lambda image: image.reduce(2).filter(ImageFilter.MedianFilter(5)),
     "Zoom blur": _zoom_blur,
     "Vignette": _vignette,
+}
+UNTAUGHT: dict[str, Change] = {
+    "Frosted glass": _frosted,
+    "Rain": lambda image: _mapped(image, lambda pixels: 0.7 * pixels + 150 * _streaks(pixels)),
+    "Every third row lost": lambda image: _mapped(image, lambda p: p * (np.arange(len(p)) % 3 > 0)[:, None, None]),
     "Speckle": lambda image: _mapped(image, lambda pixels: pixels * (1 + 0.5 * _noise(pixels))),
     "Four levels a colour": lambda image: ImageOps.posterize(image, 2),
     "WebP at quality 0, half size": lambda image: saved(image.reduce(2), "WEBP", quality=0, method=0),
     "Tilted, with grey corners": lambda image: image.rotate(25, Image.Resampling.BILINEAR, True, fillcolor="grey"),
-    "Chequered margins": _on_a_chequered_ground,
+    "On a photograph of gravel": lambda image: _inset(image, Image.fromarray(skimage.data.gravel())),
 }
 
 

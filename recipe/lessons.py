@@ -76,7 +76,7 @@ class Lessons:
         else:
             view = replace(view, image=spoil(view.image, strength, random))
         damage = _MILDEST_DAMAGE + (1 - _MILDEST_DAMAGE) * strength
-        return replace(view, score=view.score + 0.9 * damage**1.3 * max(_HARD_END - view.score, 0.3)), summary, damage
+        return replace(view, score=harder(view.score, damage)), summary, damage
 
     def _pick(self, random: Generator) -> int:
         if random.random() < _LABELLED_SHARE or self.labelled == len(self.scenes):
@@ -85,6 +85,10 @@ class Lessons:
 
     def _summary(self, view: Scene) -> Floats:
         return np.asarray(((view.summary() - self.centre) / self.spread).clip(-6, 6))
+
+
+def harder(score: float, damage: float) -> float:
+    return float(score + 0.9 * damage**1.3 * max(_HARD_END - score, 0.3))
 
 
 def _recoloured(image: Image.Image, random: Generator) -> Image.Image:

@@ -25,6 +25,7 @@ from howhard.training.trainer import measure
 from recipe.distillation import Schedule, as_input, distil
 from recipe.export import export
 from recipe.lessons import Lessons
+from recipe.rise import fit_rise
 from recipe.scenes import make_scenes
 from recipe.sources import find_sources
 from recipe.strange import fit_alarms
@@ -73,23 +74,25 @@ def build_fast(data: PaperData, more: Path, schedule: Schedule, work: Path) -> M
     # curves from the teacher's cross-validation, which has not.
     calibration = _teacher(data, data.train).calibration
     calibration = replace(calibration, reference=np.percentile(head.predict(examples.features), np.arange(101)))
-    extractor = Extractor(spec)
-    alarms = fit_alarms(
-        lambda image: np.concatenate(vectors(extractor(image))),
-        [scene.image for scene in lessons.scenes],
-        {kind: _readable(source.refs) for kind, source in strange.items()},
-    )
+    extractor, pictures = Extractor(spec), [scene.image for scene in lessons.scenes]
+
+    def describe(image: Image.Image) -> Floats:
+        return np.concatenate(vectors(extractor(image)))
+
+    alarms = fit_alarms(describe, pictures, {kind: _readable(source.refs) for kind, source in strange.items()})
     spoiled = np.append(head.weights[::-1], -_PAST_RECOGNITION)
     familiarity = replace(fit_familiarity(examples.features), alarms=np.vstack([alarms, spoiled], dtype=np.float32))
     method = (
         f"MobileNetV4-Small with a small neck, in 8 bits, distilled on {schedule.steps * schedule.batch:,} views of "
         f"{len(lessons.scenes):,} photographs. It learned the scores and features of DINOv2-small and DETR under a "
-        "fitted head, and where the objects are. The score is the mean of a grid, which is also the heat map. "
+        "fitted head, and where the objects are. The score is the mean of a grid, which is also the heat map, "
+        "plus a rise for uneven spoiling and patterned margins. "
     )
     records = [source.record for source in (*photographs.values(), *strange.values())]
     fitted_on = (_scored("train", data.train), *records, *_inherited())
     description = Description(name="fast", method=method + _ASSUMPTION, fitted_on=fitted_on)
-    model = Model(description, (spec,), head, calibration, familiarity, np.sort(name_digests(examples.images)))
+    seen, rise = np.sort(name_digests(examples.images)), fit_rise(describe, pictures)
+    model = Model(description, (spec,), head, calibration, familiarity, seen, rise=rise)
     return _with_accuracy(model, _on_val(model, data, "which these weights never saw"))
 
 
@@ -124,6 +127,7 @@ def fit_accurate(data: PaperData, rows: Indices, fast: Model) -> Model:
         teacher.calibration,
         replace(fit_familiarity(features), alarms=alarms),
         fast.seen,
+        rise=fast.rise,
     )
 
 

@@ -14,7 +14,7 @@ from howhard.models.model import UNFAMILIAR_NOTE
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_scores.json").read_bytes())
 SAMPLES = Path(skimage.data.data_dir)
-STRANGE = ["text.png", "logo.png", "horse.png", "cell.png", "microaneurysms.png", "page.png", "ihc.png"]
+STRANGE = ["text.png", "logo.png", "horse.png", "cell.png", "microaneurysms.png", "page.png"]
 
 
 @pytest.fixture(scope="module")

@@ -46,6 +46,8 @@ class Familiarity:
             return True
         samples -= samples.mean()
         has_shapes = np.vdot(samples[1:], samples[:-1]) > _MIN_CORRELATION * np.vdot(samples, samples)
+        if has_shapes and self.alarms is not None:
+            return False  # The distance would add little but animals and textures.
         margin = _MARGIN if has_shapes else _SHAPELESS_MARGIN
         return bool(self.distance(features[None])[0] > margin * self.threshold[0])
 

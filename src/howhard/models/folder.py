@@ -19,6 +19,7 @@ from howhard.models.card import model_card
 from howhard.models.familiarity import Familiarity
 from howhard.models.manifest import FORMAT_NAME, FORMAT_VERSION, FormatTag, Manifest
 from howhard.models.model import Model
+from howhard.models.rise import Rise
 from howhard.networks.network import check_device
 from howhard.networks.spec import ExtractorSpec
 
@@ -126,6 +127,7 @@ def _read(folder: Path, device: str) -> Model:
             Familiarity(**_part(arrays, "familiarity")),
             arrays["seen"],
             device,
+            Rise(**rise) if (rise := _part(arrays, "rise")) else None,
         )
     except (ValueError, TypeError, KeyError, msgspec.DecodeError, safetensors.SafetensorError) as error:
         raise HowhardError(f"The model folder {folder} is damaged: {error}.") from error

@@ -21,6 +21,7 @@ from howhard.data.images.decoder import Pixels, decode
 from howhard.models.calibration import Calibration
 from howhard.models.familiarity import Familiarity
 from howhard.models.manifest import Description
+from howhard.models.rise import Rise
 from howhard.networks.extractor import Extractor, vectors
 from howhard.networks.network import CELLS
 from howhard.networks.spec import ExtractorSpec
@@ -61,6 +62,7 @@ class Model:
     seen: np.ndarray = field(repr=False, default_factory=lambda: name_digests([]))
     """Digests of the names of images whose scores trained its network, to keep them out of held-out figures."""
     device: str = "auto"
+    rise: Rise | None = field(repr=False, default=None)
 
     @cached_property
     def id(self) -> str:
@@ -84,8 +86,8 @@ class Model:
         return {name: value for name, value in vars(self).items() if name != "networks"}
 
     def arrays(self) -> dict[str, np.ndarray]:
-        parts = {"head": self.head, "calibration": self.calibration, "familiarity": self.familiarity}
-        arrays = {f"{name}.{key}": array for name, part in parts.items() for key, array in vars(part).items()}
+        parts = {"head": self.head, "calibration": self.calibration, "familiarity": self.familiarity, "rise": self.rise}
+        arrays = {f"{name}.{key}": array for name, part in parts.items() if part for key, array in vars(part).items()}
         arrays["seen"] = self.seen
         return {name: np.ascontiguousarray(array) for name, array in arrays.items() if array is not None}
 
@@ -118,7 +120,7 @@ class Model:
         features = np.concatenate([vector for arrays in outputs for vector in vectors(arrays)])
         if len(features) != len(self.head.weights):
             raise HowhardError(f"Model {self.id} is damaged: its head does not fit its extractors.")
-        raw = float(self.head.predict(features[None])[0])
+        raw = float(self.raw_outputs(features[None])[0])
         if not math.isfinite(raw):
             raise ImageError("no_score", "The model gave no finite score for this image.")
         picture = pictures[max(pictures)]
@@ -129,7 +131,10 @@ class Model:
 
     def scores_of(self, features: Floats) -> Floats:
         """Scores for rows of features that were extracted elsewhere."""
-        return np.array([self.calibration.apply(raw)[0] for raw in self.head.predict(features)])
+        return np.array([self.calibration.apply(raw)[0] for raw in self.raw_outputs(features)])
+
+    def raw_outputs(self, features: Floats) -> Floats:
+        return self.head.predict(features) + (self.rise.of(features) if self.rise else 0)
 
     def _heat(self, cells: Floats | None, features: Floats) -> Floats:
         """The features start with the cells' mean, so the head's gradient there gives each cell's share."""
