@@ -11,7 +11,7 @@ def overlaps(first: Floats, second: Floats) -> Floats:
     """Intersection over union. The last axis holds the corners, and the others broadcast."""
 
     def area(low: Floats, high: Floats) -> Floats:
-        return (high[..., 0] - low[..., 0]).clip(0) * (high[..., 1] - low[..., 1]).clip(0)
+        return np.asarray((high[..., 0] - low[..., 0]).clip(0) * (high[..., 1] - low[..., 1]).clip(0))
 
     shared = area(np.maximum(first[..., :2], second[..., :2]), np.minimum(first[..., 2:], second[..., 2:]))
     union = area(first[..., :2], first[..., 2:]) + area(second[..., :2], second[..., 2:]) - shared

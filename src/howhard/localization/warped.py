@@ -1,9 +1,7 @@
 """The paper's bags: a network's last hidden layer on each proposed window, warped to a square."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from PIL import Image
@@ -18,6 +16,7 @@ from howhard.localization.boxes import WHOLE_IMAGE, spread_out
 from howhard.localization.proposals import SETTINGS, proposals_of
 from howhard.localization.reduction import fit_reduction
 from howhard.networks.cache import cached_arrays
+from howhard.networks.extraction import extractor_on_demand
 from howhard.networks.extractor import Extractor, vectors
 from howhard.networks.network import Arrays
 from howhard.networks.spec import ExtractorSpec
@@ -39,7 +38,7 @@ class WindowBags:
     """As a share of the image's highest. The whole image has none."""
 
     def starts(self, images: Indices) -> Floats:
-        return self.features[images, 0]
+        return np.asarray(self.features[images, 0])
 
     def backgrounds(self, images: Indices) -> Floats:
         return self.features[:0, 0]
@@ -51,7 +50,7 @@ class WindowBags:
         return self.boxes[images, best], self.features[images, best]
 
     def hardest(self, images: Indices, weights: Floats) -> Floats:
-        return self.features[images, self._margins(images, weights).argmax(1)]
+        return np.asarray(self.features[images, self._margins(images, weights).argmax(1)])
 
     def candidates(self, image: int, weights: Floats) -> tuple[Floats, Floats]:
         return self.boxes[image], self.objectness[image]
@@ -64,12 +63,10 @@ def window_bags(
     refs: Sequence[ImageRef], spec: ExtractorSpec, windows: int, device: str, progress: Progress | None
 ) -> tuple[WindowBags, dict[int, ImageError]]:
     """Bags for the images that can be read, in order, and the failures of the rest by position."""
-    extractor, loading = cache(lambda: Extractor(spec, device)), threading.Lock()
+    extractor = extractor_on_demand(spec, device)
 
     def compute(picture: Picture) -> Arrays:
-        with loading:
-            extract = extractor()
-        return _windows_of(picture, extract, windows)
+        return _windows_of(picture, extractor(), windows)
 
     def stream(some: Sequence[ImageRef]) -> Iterator[Arrays | ImageError]:
         settings, stage = cache_settings(spec, windows), f"Windows through {spec.name}"
@@ -101,5 +98,5 @@ def _windows_of(picture: Picture, extractor: Extractor, count: int) -> Arrays:
     views = [
         image.resize((side, side), Image.Resampling.BILINEAR, tuple(box)) for box in boxes * np.tile(image.size, 2)
     ]
-    features = np.hstack(vectors(extractor.run(np.stack(views))))
+    features = np.hstack(vectors(extractor.run(np.array(views))))
     return {"boxes": boxes, "objectness": found["scores"][kept], "features": features.astype(np.float16)}

@@ -11,7 +11,7 @@ from howhard.localization.report import class_table, gain_table, iteration_table
 from howhard.localization.result import Localization
 from howhard.reproduce import published
 from howhard.reproduce.data import PaperData
-from howhard.reproduce.table import PaperTable
+from howhard.reproduce.table import Cell, PaperTable
 
 REPEATS = 1
 SEVERAL_BOXES = 5
@@ -57,7 +57,7 @@ def default_tables(data: PaperData) -> list[PaperTable]:
     result, corloc = _run(data, data.val, compare=True)
     several, with_several = _run(data, data.val, max_boxes=SEVERAL_BOXES)
     ours, gains, classes = iteration_table(corloc), gain_table(corloc), class_table(result)
-    counts = [
+    counts: list[list[Cell]] = [
         [most, f"{run.table.height:,}", f"{own.objects_found:.1f}", f"{own.boxes_right:.1f}"]
         for most, run, own in ((1, result, corloc), (SEVERAL_BOXES, several, with_several))
     ]

@@ -14,7 +14,7 @@ from howhard.core.statistics import Floats, Indices, mean_estimate
 from howhard.data.images.decoder import decode
 from howhard.networks.naming import backbone_spec
 from howhard.reproduce.data import PaperData
-from howhard.reproduce.table import PaperTable
+from howhard.reproduce.table import Cell, PaperTable
 from howhard.sampler import CurriculumSampler
 from howhard.self_training.pools import gather_sets
 from howhard.self_training.ranking import mean_average_precision
@@ -66,7 +66,7 @@ def tables(data: PaperData) -> list[PaperTable]:
             )
             values = _train(learners[name], labels, sampler, epochs, seed)
             results[number, seed, order] = mean_average_precision(sets.test_labels, values)
-    rows = [
+    rows: list[list[Cell]] = [
         [*case, f"{shuffled.mean():.1f}", *(f"{mean_estimate(paced - shuffled):+.2f}" for paced in orders)]
         for case, (shuffled, *orders) in zip(_CASES, results.transpose(0, 2, 1), strict=True)
     ]
@@ -84,7 +84,8 @@ def tables(data: PaperData) -> list[PaperTable]:
 
 def _mislabelled(labels: Flags, noise: str, human: Floats, generator: np.random.Generator) -> Flags:
     ranks: Indices = human.argsort().argsort()
-    chance = {_CLEAN: 0, _NOISY: _WRONG_SHARE, _NOISY_IF_HARD: 2 * _WRONG_SHARE * ranks / len(ranks)}[noise]
+    rising = 2 * _WRONG_SHARE * ranks / len(ranks)
+    chance = rising if noise == _NOISY_IF_HARD else {_CLEAN: 0, _NOISY: _WRONG_SHARE}[noise]
     return np.where((generator.random(len(labels)) < chance)[:, None], generator.permutation(labels), labels)
 
 

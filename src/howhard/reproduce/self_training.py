@@ -99,7 +99,7 @@ def paper_table(data: PaperData) -> PaperTable:
 
 
 def _run(data: PaperData, **settings: Any) -> SelfTraining:
-    sets = {"labelled": data.dataset.take(data.train), "test": data.dataset.take(data.val)}
+    sets: dict[str, Any] = {"labelled": data.dataset.take(data.train), "test": data.dataset.take(data.val)}
     return self_train(**sets | settings, repeats=REPEATS, device=data.device, progress=data.progress)
 
 
