@@ -9,8 +9,8 @@ from howhard.core.parallel import thread_map
 
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 PLATFORMS = {
-    "Linux on x86-64": "x86_64-manylinux_2_28",
-    "Linux on ARM": "aarch64-manylinux_2_28",
+    "Linux on x86-64, glibc 2.28": "x86_64-manylinux_2_28",
+    "Linux on ARM, glibc 2.28": "aarch64-manylinux_2_28",
     "Linux on x86-64, glibc 2.17": "x86_64-manylinux_2_17",
     "Linux on ARM, glibc 2.17": "aarch64-manylinux_2_17",
     "Alpine Linux": "x86_64-unknown-linux-musl",
