@@ -19,11 +19,11 @@ def write_labels(path, labels):
 
 @pytest.fixture(scope="module")
 def pictures(data, tmp_path_factory):
-    """Sixty real photographs, every other one blurred beyond recognition."""
+    """Sixty real photographs, every other one heavily blurred. Any more, and those would all look like copies."""
     folder = tmp_path_factory.mktemp("learning")
     for n, photo in enumerate(sorted((data / "vsd/originals").iterdir())[:60]):
         image = Image.open(photo)
-        (image.resize((12, 12)).resize(image.size) if n % 2 else image).save(folder / f"{n:02}.jpg")
+        (image.resize((24, 24)).resize(image.size) if n % 2 else image).save(folder / f"{n:02}.jpg")
     return folder
 
 
@@ -51,7 +51,7 @@ def test_the_folder_routes_new_images_as_it_learned_to(folder, data):
     assert result.chosen.value > 0.95
     assert list(result.options) == ["cheap", "costly", "random", "difficulty", "learned", "oracle"]
     sharp = [Image.open(photo) for photo in sorted((data / "vsd/originals").iterdir())[-4:]]
-    blurred = [image.resize((12, 12)).resize(image.size) for image in sharp]
+    blurred = [image.resize((24, 24)).resize(image.size) for image in sharp]
     router = howhard.Router(result.threshold, cheap=lambda _: "cheap", costly=lambda _: "costly", model="router")
     assert router.map(sharp + blurred) == ["cheap"] * 4 + ["costly"] * 4
     assert "not difficulty" in (folder / "router/README.md").read_text("utf-8")
