@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from howhard.comparison.box_pairing import Matches
+from howhard.comparison.box_pairing import BoxMatches
 from howhard.comparison.intervals import estimate, estimate_drop, estimate_lead
 from howhard.comparison.marks import BoxMarks, LabelMarks, Marks
 from howhard.comparison.routing.mixing import Mixer, RandomRoutings
@@ -119,7 +119,7 @@ def _detector(classes: int, recall: float, scenes: int) -> BoxMarks:
     overlap = np.append(generator.uniform(0.5, 1.1, hits), np.zeros(alarms))
     hit = overlap >= np.linspace(0.5, 0.95, 10)[:, None]
     truths = pl.DataFrame({"at": owners, "number": numbers})
-    return BoxMarks(Matches(truths, pl.DataFrame(detections), hit, np.zeros_like(hit)), _IMAGES, classes)
+    return BoxMarks(BoxMatches(truths, pl.DataFrame(detections), hit, np.zeros_like(hit)), _IMAGES, classes)
 
 
 def main() -> None:

@@ -48,7 +48,10 @@ def main(words: Sequence[str] | None = None) -> None:
         for model, ending in (("classifier", "csv"), ("detector", "json")):
             files = f"{folder}/truth.{ending}", "--scores", f"{folder}/scores.csv", "-p", f"{folder}/model.{ending}"
             timing = time_python("-m", "howhard", "slice", *files, "--report", f"{folder}/{model}.html")
-            print(f"| {model} | {timing.seconds:.1f} s | {timing.cpu_seconds:.1f} s of CPU | {timing.megabytes:.0f} MB |", flush=True)
+            print(
+                f"| {model} | {timing.seconds:.1f} s | {timing.cpu_seconds:.1f} s of CPU | {timing.megabytes:.0f} MB |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

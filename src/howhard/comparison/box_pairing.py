@@ -23,7 +23,7 @@ _PAIR = ("at", "number")
 
 
 @dataclass(frozen=True)
-class Matches:
+class BoxMatches:
     """Both frames have an `id`, `at` (the image's position), `number` (the class's), corners, and `SIDES` in pixels."""
 
     truths: pl.DataFrame
@@ -34,7 +34,7 @@ class Matches:
     ignored: NDArray[np.bool_]
 
 
-def match_boxes(truth: Dataset, predictions: Dataset, metric: str, areas: Bounds = (-np.inf, np.inf)) -> Matches:
+def match_boxes(truth: Dataset, predictions: Dataset, metric: str, areas: Bounds = (-np.inf, np.inf)) -> BoxMatches:
     """Crowds, and objects flagged difficult, need not be found, and finding them is no false alarm.
 
     Nor do boxes count whose area in pixels is outside `areas`.
@@ -62,7 +62,7 @@ def match_boxes(truth: Dataset, predictions: Dataset, metric: str, areas: Bounds
     ignored = np.where(is_matched, np.append(truths["optional"], False)[partners], detections["excused"].to_numpy())
     finders = pl.DataFrame({"id": partners[0]}).with_row_index("finder").filter(is_matched[0])
     counted = truths.with_row_index("id").filter(~pl.col("optional")).drop("crowd", "optional")
-    return Matches(
+    return BoxMatches(
         counted.join(finders.cast(pl.UInt32), on="id", how="left", maintain_order="left"),
         detections.drop("turn", "excused").with_row_index("id"),
         is_matched & ~ignored,

@@ -9,7 +9,7 @@ from typing import Protocol, Self
 import numpy as np
 import polars as pl
 
-from howhard.comparison.box_pairing import Matches, class_numbers
+from howhard.comparison.box_pairing import BoxMatches, class_numbers
 from howhard.comparison.precision import MeanAveragePrecision
 from howhard.core.statistics import Floats, Indices
 from howhard.data.datasets.dataset import Dataset
@@ -88,12 +88,12 @@ class LabelMarks:
         return self._right / len(self)
 
     def uncertainty(self) -> Floats:
-        return 1 - self.answers["confidence"].to_numpy()
+        return (1 - self.answers["confidence"]).to_numpy()
 
 
 @dataclass(frozen=True)
 class BoxMarks:
-    matches: Matches
+    matches: BoxMatches
     images: int
     classes: int
 
@@ -113,14 +113,14 @@ class BoxMarks:
         old = self.matches
         truths, detections = (f.with_columns(at=numbers[f["at"].to_numpy()]) for f in (old.truths, old.detections))
         kept = detections["at"].to_numpy() >= 0
-        matches = Matches(
+        matches = BoxMatches(
             truths.filter(pl.col("at") >= 0), detections.filter(kept), old.hit[:, kept], old.ignored[:, kept]
         )
         return type(self)(matches, len(positions), self.classes)
 
     def followed_by(self, other: Self) -> Self:
         first, second = self.matches, other.matches
-        matches = Matches(
+        matches = BoxMatches(
             self._stacked([first.truths, second.truths]),
             self._stacked([first.detections, second.detections]),
             np.hstack([first.hit, second.hit]),

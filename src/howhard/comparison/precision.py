@@ -8,7 +8,7 @@ import math
 import numpy as np
 import polars as pl
 
-from howhard.comparison.box_pairing import Matches
+from howhard.comparison.box_pairing import BoxMatches
 from howhard.core.statistics import Floats, Indices
 
 _RECALL_LEVELS = np.linspace(0, 1, 101)
@@ -17,7 +17,7 @@ _RECALL_LEVELS = np.linspace(0, 1, 101)
 class MeanAveragePrecision:
     """Precision changes the result only at a hit, so a call visits each detection once, and each hit."""
 
-    def __init__(self, matches: Matches, classes: int) -> None:
+    def __init__(self, matches: BoxMatches, classes: int) -> None:
         ranking = _ranking(matches)
         numbers, self._images = (_indices(matches.detections[name].gather(ranking)) for name in ("number", "at"))
         self._true_numbers, self._true_images = (_indices(matches.truths[name]) for name in ("number", "at"))
@@ -63,13 +63,13 @@ class MeanAveragePrecision:
         objects, (found, counted) = self._objects(ones), self._tallies(ones)
         # A class's AP is the sum of its hits' precisions, each with this worth.
         worth = self._event_hits / objects[self._curves % self._classes].clip(1)
-        worth /= self._thresholds * max(1, np.count_nonzero(objects))
+        worth /= self._thresholds * max(1, int(np.count_nonzero(objects)))
         dilution = worth * found / counted**2
         # Every detection is first charged as a false alarm at every threshold. Its events then make up for that.
-        charges = _from_here_on(np.bincount(self._event_ranks, dilution, len(self._images)), self._numbers)
+        charges = _from_here_on(_sums(self._event_ranks, dilution, len(self._images)), self._numbers)
         as_hit = worth * found / counted + _from_here_on(worth / counted, self._curves)
         refunds = np.where(self._event_hits, as_hit, _from_here_on(dilution, self._curves))
-        return np.bincount(self._event_images, refunds, images) - np.bincount(self._images, charges, images)
+        return _sums(self._event_images, refunds, images) - _sums(self._images, charges, images)
 
     def _objects(self, weights: Indices) -> Floats:
         return np.bincount(self._true_numbers, weights[self._true_images], self._classes).astype(float)
@@ -83,10 +83,10 @@ class MeanAveragePrecision:
         return hits[1:] - hits[self._event_starts], np.maximum(counted, 1)
 
 
-def _ranking(matches: Matches) -> Indices:
+def _ranking(matches: BoxMatches) -> Indices:
     """The detections that can matter, by class and falling confidence. None after a class's last hit can."""
-    rows = matches.detections.select("number", "confidence", "at", hit=matches.hit.any(0)).with_row_index()
-    rows = rows.filter(~matches.ignored.all(0))
+    rows = matches.detections.select("number", "confidence", "at", hit=np.asarray(matches.hit.any(0))).with_row_index()
+    rows = rows.filter(~np.asarray(matches.ignored.all(0)))
     rows = rows.sort("number", -pl.col("confidence"), "at", maintain_order=True)
     return _indices(rows.filter(pl.col("hit").cum_sum(reverse=True).over("number") > 0)["index"])
 
@@ -100,6 +100,10 @@ def _running(values: Indices) -> Indices:
     sums = np.zeros(len(values) + 1, dtype=np.int64)
     np.cumsum(values, out=sums[1:])
     return sums
+
+
+def _sums(groups: Indices, values: Floats, count: int) -> Floats:
+    return np.asarray(np.bincount(groups, values, count), np.float64)
 
 
 def _from_here_on(values: Floats, groups: Indices) -> Floats:

@@ -52,7 +52,8 @@ class Projection:
         return np.packbits(np.vecdot(self.directions, (softened(features) - self.centre)[:, None]) > 0, axis=1)
 
     def save(self, path: Path) -> None:
-        arrays = {"centre": self.centre.astype(np.float32), "directions": self.directions.astype(np.float16, "C")}
+        centre, directions = self.centre.astype(np.float32), self.directions.astype(np.float16, "C")
+        arrays: dict[str, np.ndarray] = {"centre": centre, "directions": directions}
         safetensors.numpy.save_file(arrays, path, {"network": self.network, "reach": str(self.reach)})
 
 

@@ -16,8 +16,8 @@ from howhard.data.datasets import locating
 from howhard.data.datasets.dataset import Dataset
 from howhard.data.datasets.rarest import rarest_labels
 from howhard.data.tables.cells import column_key
-from howhard.data.tables.join import Listed, matches
-from howhard.data.tables.names import as_series
+from howhard.data.tables.join import matches
+from howhard.data.tables.names import Listed, as_series
 from howhard.data.tables.scores import Join, ScoreTable
 
 _NAMES_TRIED = 50
@@ -74,7 +74,7 @@ class Candidates:
 
 
 def gather(table: ScoreTable, dataset: Dataset | None, images: StrPath | None) -> Candidates:
-    inputs = (*table.inputs, *filter(None, (images, dataset and dataset.source)))
+    inputs = (*table.inputs, *filter(None, (images, None if dataset is None else dataset.source)))
     if dataset is not None:
         join = table.join(dataset.images["image"], f"the images of {dataset.source}", files=dataset.images["path"])
         rows = table.frame[join.rows[join.scored]]

@@ -82,7 +82,8 @@ def embed(
     failures = [f"{refs[at].id} ({error.status})" for at, error in features.failures.items()]
     notes = (f"Images that cannot be read, left out ({len(failures):,}): {some_of(failures)}.",) if failures else ()
     vectors = features.matrix[features.usable]
-    return Embeddings(loaded.id, *vectors.shape, len(failures), notes, [refs[at].id for at in features.usable], vectors)
+    names = [refs[at].id for at in features.usable]
+    return Embeddings(loaded.id, len(names), vectors.shape[1], len(failures), notes, names, vectors)
 
 
 def check_embeddings_output(path: StrPath, *inputs: object, overwrite: bool) -> None:

@@ -1,5 +1,7 @@
 """Which rows are fitted on, and which are held out."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -7,7 +9,7 @@ from howhard.core.errors import HowhardError
 from howhard.core.files import StrPath
 from howhard.core.statistics import Indices
 from howhard.data.splits import split_of
-from howhard.data.tables.join import Names, match_names
+from howhard.data.tables.join import match_names
 from howhard.data.tables.reader import Columns, read_table
 from howhard.data.tables.scores import IMAGE_COLUMN_NAMES
 
@@ -17,7 +19,7 @@ HELD_OUT_SHARE = 0.25
 _COLUMNS = Columns(required={"image": IMAGE_COLUMN_NAMES, "split": ("set", "subset", "part")}, headerless=True)
 
 
-def read_split(images: Names, split: Split, *, by_stem: bool = False) -> np.ndarray:
+def read_split(images: Sequence[StrPath] | pl.Series, split: Split, *, by_stem: bool = False) -> np.ndarray:
     """For each image `train`, `val` or `test`, or an empty string if the table does not name it."""
     table = read_table(split, _COLUMNS)
     written = table.text("split")
@@ -31,7 +33,7 @@ def read_split(images: Names, split: Split, *, by_stem: bool = False) -> np.ndar
 
 
 def split_rows(
-    images: Names, split: Split | None = None, *, seed: int = 0, by_stem: bool = False
+    images: Sequence[StrPath] | pl.Series, split: Split | None = None, *, seed: int = 0, by_stem: bool = False
 ) -> tuple[Indices, Indices]:
     """Rows to fit on and rows to hold out: a table's `train` and `val` (or else `test`), or a seeded draw."""
     if split is None:

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from howhard.comparison.box_pairing import Matches, overlaps
+from howhard.comparison.box_pairing import BoxMatches, overlaps
 from howhard.comparison.marks import BoxMarks, LabelMarks, Marks
 from howhard.data.datasets.dataset import CORNERS, Dataset
 
@@ -40,7 +40,9 @@ def find_mistakes(marks: Marks, truth: Dataset, confidence: float) -> pl.DataFra
     return _box_mistakes(marks.matches, labels, detections, confidence)
 
 
-def _box_mistakes(matches: Matches, labels: pl.DataFrame, detections: pl.DataFrame, confidence: float) -> pl.DataFrame:
+def _box_mistakes(
+    matches: BoxMatches, labels: pl.DataFrame, detections: pl.DataFrame, confidence: float
+) -> pl.DataFrame:
     pairs = _pairs(detections, labels)
     given = detections.with_columns(hit=matches.hit[0], ignored=matches.ignored[0])
     given = given.filter(~pl.col("ignored"), pl.col("confidence") >= confidence)

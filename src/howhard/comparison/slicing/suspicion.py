@@ -83,7 +83,7 @@ def _sharers(rows: pl.DataFrame) -> pl.Series:
     """How many other models make each mistake too: about the same label, or with a false alarm at the same place."""
     counts = rows.select(pl.col("model").n_unique().over("object").cast(pl.Int64) - 1).to_series()
     is_alarm = rows["kind"] == FALSE_ALARM
-    sides = "left", "top", pl.col("right") - pl.col("left"), pl.col("bottom") - pl.col("top")
+    sides = pl.col("left"), pl.col("top"), pl.col("right") - pl.col("left"), pl.col("bottom") - pl.col("top")
     alarms = rows.filter(is_alarm).select("at", "predicted", "model", **dict(zip(SIDES, sides, strict=True)))
     pairs = overlaps(alarms, alarms, ["at", "predicted"], MATCHING_IOU)
     models = pairs.with_columns(alarms["model"].gather(pairs["second"])).unique(["first", "model"])

@@ -12,8 +12,6 @@ from howhard.data.splits import split_of
 from howhard.data.tables.content import with_found, with_verdicts
 from howhard.data.tables.names import Listed, Names, folder_tail, with_parts, with_reach
 
-__all__ = ["Listed", "Matches", "Names", "match_names", "matches"]
-
 _WAYS = {
     "name": "by their whole name",
     "id": "by file name or id",
