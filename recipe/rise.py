@@ -22,7 +22,7 @@ _SIZE = (SIDE, SIDE)
 
 
 def fit_rise(describe: Callable[[Image.Image], Floats], photographs: Sequence[Image.Image], seed: int = 0) -> Rise:
-    """The first of `describe`'s features is the student's score. The floor is set on photographs that are not fitted."""
+    """The first feature is the student's score. The floor is set on photographs that are not fitted."""
     random, rows, targets, checked = np.random.default_rng(seed), [], [], []
     for at, photograph in enumerate(photographs):
         small = Image.fromarray(quickly_resized(photograph, _SIZE))

@@ -36,7 +36,7 @@ _HELD_OUT_EVERY = 25
 _CLEAN_SAMPLES, _MIXED_SAMPLES = 128, 64
 _PAST_RECOGNITION = 0.75
 _STUDENTS_SHARE = 0.2
-_SPOILAGE_FROM, _SPOILAGE_WEIGHT = 0.1, 1.5
+_SPOILAGE_FROM, _SPOILAGE_TO, _SPOILAGE_WEIGHT = 0.03, 0.5, 2.5
 _TERMS = (
     "The scores are by Ionescu, Alexe, Leordeanu, Popescu, Papadopoulos and Ferrari (CVPR 2016), measured on 736 "
     "crowd workers and published under the GNU GPL 3 or later. The photographs and boxes are from the PASCAL VOC "
@@ -133,7 +133,7 @@ def fit_accurate(data: PaperData, rows: Indices, fast: Model) -> Model:
 
 def _blended(head: Regressor, extra: int) -> Regressor:
     """The student's features start with its score and end with the spoilage, which counts above a floor."""
-    added, half_range = Regressor.linear(np.zeros(extra, np.float32)), (1 - _SPOILAGE_FROM) / 2
+    added, half_range = Regressor.linear(np.zeros(extra, np.float32)), (_SPOILAGE_TO - _SPOILAGE_FROM) / 2
     added.weights[[0, -1]] = _STUDENTS_SHARE, _SPOILAGE_WEIGHT
     added.centre[-1], added.limit[-1] = _SPOILAGE_FROM + half_range, half_range
     own = 1 - _STUDENTS_SHARE
