@@ -135,9 +135,9 @@ def test_baselines_rise_with_clutter_and_skip_bad_files(simulated, tmp_path, run
 
 
 def test_original_file_sizes_stand_in(photos, tmp_path):
-    (tmp_path / "cat").mkdir()
-    shutil.copy(photos / "chelsea.png", tmp_path / "cat")
-    dataset = read_dataset(tmp_path)
+    shutil.copy(photos / "chelsea.png", tmp_path)
+    (tmp_path / "labels.csv").write_text("image,label\nchelsea.png,cat\n")
+    dataset = read_dataset(tmp_path / "labels.csv")
     assert image_baselines(dataset)[0].row(0)[1:3] == (451 * 300, (photos / "chelsea.png").stat().st_size)
     sizes = pl.DataFrame({"image": ["chelsea"], "bytes": [7]})
     assert image_baselines(dataset, file_sizes=sizes)[0]["file_size"].to_list() == [7]

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
+from howhard.core.errors import require_extra
 from howhard.core.statistics import Floats, Indices
 
-MAX_EXACT_PAIRS = 20_000**2
-"""Up to this, every pair is compared. It spares most jobs FAISS, whose OpenMP can clash with PyTorch's."""
+MAX_EXACT_PAIRS = 50_000**2
+"""Up to this, every pair is compared. Most jobs are spared FAISS, whose OpenMP can clash with PyTorch's."""
 
 _PAIRS_AT_ONCE = 1 << 23
 _QUERIES_AT_ONCE = 1 << 14
@@ -32,6 +33,7 @@ def _exact(queries: Floats, points: Floats, count: int) -> Indices:
 
 def _indexed(queries: Floats, points: Floats, count: int) -> Indices:
     """An inverted file. Points are filed by their first coordinates, which differ least between copies."""
+    require_extra("index", f"Comparing {len(queries):,} images by their fingerprints", "faiss")
     import faiss
 
     width, cells = points.shape[1], max(1, min(2 * math.isqrt(len(points)), len(points) // _SAMPLE_PER_CELL))
