@@ -48,6 +48,12 @@ _PRETRAINING = {
     "facebook/detr-resnet-50": "ImageNet and COCO 2017",
     BACKBONE: "ImageNet",
 }
+_CAVEAT = (
+    "`val` was read more than once while the model was made, and these weights have not been measured on photographs "
+    "that no choice was made on. Version 0.1.0's other weights were, on 1,479 of the test split: τ was {}, against "
+    "0.397 for the paper's VGG-16 recipe."
+)
+_FIRST_RELEASE = {"fast": "0.450 (0.458 on `val`)", "accurate": "0.482 (0.486 on `val`)"}
 _ASSUMPTION = (
     "A picture that is blurred, dark, faint, noisy, compressed, small, framed or part of a collage scores as harder "
     "than the original. That order is an assumption: nobody was timed on such pictures, so the size of the rise means "
@@ -166,6 +172,7 @@ def _on_val(model: Model, data: PaperData, remark: str) -> Accuracy:
 
 
 def _with_accuracy(model: Model, accuracy: Accuracy) -> Model:
+    accuracy = msgspec.structs.replace(accuracy, caveat=_CAVEAT.format(_FIRST_RELEASE[model.description.name]))
     return replace(model, description=msgspec.structs.replace(model.description, accuracy=accuracy))
 
 

@@ -83,6 +83,13 @@ def test_the_paper_preset_fits_28_views_on_the_scores_own_scale(crops, tmp_path)
     assert howhard.score(folder / "000.jpg", model=tmp_path / "m").scores[0] == pytest.approx(1, abs=0.7)
 
 
+def test_a_card_gives_no_interval_for_a_few_held_out_images(crops, tmp_path):
+    folder, scores = crops
+    result = train_ungrouped(folder, dict(list(scores.items())[:24]), tmp_path / "m")
+    assert result.model.description.accuracy.n < 10
+    assert "allow no interval" in (tmp_path / "m/README.md").read_text("utf-8")
+
+
 def test_missing_values_unmatched_rows_and_bad_files_are_counted(crops, tmp_path):
     folder, scores = crops
     (tmp_path / "bad.jpg").write_text("not an image")

@@ -39,8 +39,13 @@ def _data_line(record: DataRecord) -> str:
 def _accuracy(accuracy: Accuracy | None) -> str:
     if accuracy is None or accuracy.tau is None:
         return "Not measured."
-    return (
-        f"On {accuracy.n:,} {accuracy.measured_on}: Kendall's τ is {accuracy.tau:.3f} "
-        f"(95% interval {accuracy.tau_low:.3f} to {accuracy.tau_high:.3f}), so {(1 + accuracy.tau) / 2:.0%} of pairs "
-        f"are in order. The mean squared error is {accuracy.mse:.3f}; a constant gets {accuracy.constant_mse:.3f}."
+    low, high = accuracy.tau_low, accuracy.tau_high
+    verdict = (
+        ", but so few images allow no interval, and the figure may be chance"
+        if low is None or high is None
+        else f" (95% interval {low:.3f} to {high:.3f}), so {(1 + accuracy.tau) / 2:.0%} of pairs are in order"
     )
+    return (
+        f"On {accuracy.n:,} {accuracy.measured_on}: Kendall's τ is {accuracy.tau:.3f}{verdict}. The mean squared error "
+        f"is {accuracy.mse:.3f}; a constant gets {accuracy.constant_mse:.3f}.\n\n{accuracy.caveat}"
+    ).rstrip()

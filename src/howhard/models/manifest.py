@@ -16,6 +16,7 @@ class Accuracy(msgspec.Struct, frozen=True, kw_only=True):
     tau_high: float | None
     mse: float
     constant_mse: float
+    caveat: str = ""
 
 
 class DataRecord(msgspec.Struct, frozen=True, kw_only=True):
