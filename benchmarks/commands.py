@@ -73,7 +73,7 @@ def measure(job: Job, sizes: Sequence[int], photos: Photos, scratch: Path) -> It
 def main(arguments: Sequence[str] | None = None) -> None:
     names = [job.name for job in JOBS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", type=Path, help="A folder of photographs, from which pictures are cropped.")
+    parser.add_argument("photos", type=Path, help="A folder of photographs, from which pictures are made.")
     parser.add_argument("--only", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--quick", action="store_true", help="The small size only.")
     options = parser.parse_args(arguments)

@@ -33,15 +33,7 @@ _LOCALIZE = "localize labels.csv -o out/boxes.json", "howhard.localize('labels.c
 
 JOBS = (
     Job("help", "screen", (1,), simulated.nothing, "--help", None),
-    Job(
-        "demo",
-        "run",
-        (1,),
-        simulated.nothing,
-        "demo --report out/demo.html",
-        "from howhard.data.sources.samples import sample_photographs\n"
-        "howhard.write_report(howhard.score(sample_photographs()), 'out/demo.html')",
-    ),
+    Job("demo", "run", (1,), simulated.nothing, "demo --report out/demo.html", None),
     Job(
         "evaluate",
         "rows",
@@ -84,7 +76,7 @@ JOBS = (
         _DETECTED,
         simulated.detections,
         "slice truth.json --scores scores.csv -p large.json --mistakes out/mistakes.csv",
-        "howhard.slice_metrics('truth.json', 'scores.csv', 'large.json').write('out/mistakes.csv')",
+        "howhard.slice_metrics('truth.json', 'scores.csv', 'large.json').write_mistakes('out/mistakes.csv')",
     ),
     Job(
         "route",

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from PIL import Image
 
 import howhard
 from benchmarks import study_crowds, study_setup
+from howhard.copies.fingerprint import BITS, as_text
 from howhard.core.statistics import Floats, Indices
 from howhard.document.explorer.previews import most_wanted
 from howhard.study.database import open_study
@@ -39,6 +41,7 @@ def score_tables(rows: int, photos: Photos) -> None:
         status=pl.lit("ok"),
         note=pl.lit(None, pl.String),
         model=pl.lit("simulated"),
+        fingerprint=pl.Series(map(as_text, generator.integers(256, size=(rows, BITS // 8), dtype=np.uint8))),
     )
     table.write_csv("scores.csv")
     human = table.select("image", pl.col("score") + generator.normal(0, 0.3, rows))
@@ -49,7 +52,7 @@ def score_tables(rows: int, photos: Photos) -> None:
     for at, name in enumerate(names):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         if at < _REPEATED_PICTURES:
-            _crop(photos, at).save(name)
+            _mosaic(photos, at).save(name)
         else:
             Path(name).hardlink_to(names[at % _REPEATED_PICTURES])
 
@@ -105,14 +108,14 @@ def _write_truth(images: int, objects_each: float, polygon_points: int) -> tuple
 
 
 def photographs(images: int, photos: Photos, distinct: int | None = None) -> None:
-    """Crops in `images/`, with arbitrary `scores.csv`, `questions.csv` and `labels.csv`, and a quarter in `few.csv`."""
+    """Mosaics in `images/`, with arbitrary `scores.csv`, `questions.csv` and `labels.csv`, and a quarter in `few.csv`."""
     generator, names = np.random.default_rng(_SEED), [f"images/{n:06}.jpg" for n in range(images)]
     Path("images").mkdir()
     for at, name in enumerate(names):
         if distinct and at >= distinct:
             Path(name).hardlink_to(names[at % distinct])
         else:
-            _crop(photos, at).save(name, quality=90)
+            _mosaic(photos, at).save(name, quality=90)
     classes = np.arange(images) % np.clip(images // 8, 2, _VOC_CLASSES)
     labels = pl.DataFrame({"image": names, "label": [f"class {n}" for n in classes]})
     labels.write_csv("labels.csv")
@@ -127,11 +130,15 @@ def repeated_photographs(images: int, photos: Photos) -> None:
     photographs(images, photos, _REPEATED_PICTURES)
 
 
-def _crop(photos: Photos, number: int) -> Image.Image:
-    """No two are alike, so none is found in a cache. They have the size of PASCAL VOC's photographs."""
-    photo = photos[number % len(photos)]
-    box = (np.random.default_rng([_SEED, number]).uniform(0, 0.2, 4) + np.array([0, 0, 0.8, 0.8])) * (photo.size * 2)
-    return photo.resize((500, 375), Image.Resampling.BILINEAR, tuple(box))
+def _mosaic(photos: Photos, number: int) -> Image.Image:
+    """Four crops, turned and mixed so that no two results are near-copies. It has the size of a VOC photograph."""
+    generator, picture = np.random.default_rng([_SEED, number]), Image.new("RGB", (500, 376))
+    for corner in product((0, 250), (0, 188)):
+        photo, start = photos[generator.integers(len(photos))], generator.uniform(0, 0.6, 2)
+        box = np.append(start, start + 0.4) * (photo.size * 2)
+        tile = photo.resize((250, 188), Image.Resampling.BILINEAR, tuple(box))
+        picture.paste(tile.rotate(generator.uniform(0, 360)), corner)
+    return picture
 
 
 def photographs_with_guesses(images: int, photos: Photos) -> None:
@@ -150,7 +157,7 @@ def video(seconds: int, photos: Photos) -> None:
     with av.open("clip.mp4", "w") as container:
         stream = container.add_stream("mpeg4", 25, width=640, height=480)
         for second in range(seconds):
-            frame = av.VideoFrame.from_image(_crop(photos, second)).reformat(640, 480, "yuv420p")
+            frame = av.VideoFrame.from_image(_mosaic(photos, second)).reformat(640, 480, "yuv420p")
             for number in range(25):
                 frame.pts = 25 * second + number
                 container.mux(stream.encode(frame))
