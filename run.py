@@ -13,7 +13,7 @@ INSTALLS = {"core": ["--editable", "."], "dev": ["--editable", ".[dev]", "--cons
 # What each job installs, and the commands that it runs.
 JOBS = {
     "demo": ("core", [["howhard", "demo"]]),
-    "test": ("dev", [["pytest"]]),
+    "test": ("dev", [["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]]),
     "lint": ("dev", [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]]),
 }
 

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from howhard.copies import neighbours
 from howhard.copies.fingerprint import BITS
 from howhard.copies.grouping import LOOK_ALIKES_NOTE, group_codes
 from howhard.core.dealing import deal_folds
+from howhard.core.errors import HowhardError
 
 
 def scattered(count, seed=0):
@@ -69,6 +72,13 @@ def test_the_index_finds_what_comparing_every_pair_does(monkeypatch, capfd):
     assert indexed[:2000].tolist() == list(range(2000))
     assert (indexed[2000:] == np.arange(300)).mean() > 0.98
     assert capfd.readouterr() == ("", "")
+
+
+def test_without_the_index_a_large_table_names_the_extra(monkeypatch):
+    monkeypatch.setattr(neighbours, "MAX_EXACT_PAIRS", 0)
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    with pytest.raises(HowhardError, match="needs the 'index' extra"):
+        group_codes(encode(scattered(100)))
 
 
 @pytest.mark.parametrize("count", [0, 1])

@@ -107,8 +107,9 @@ def test_a_class_with_no_negatives_is_left_out(localize, scenes, tmp_path):
     assert found.classes == {"cat": 2, "cup": 2}
     assert "for want of negatives (1): thing." in found.notes[-1]
     assert "with no file, left out (1): absent.png." in found.notes[0]
+    (tmp_path / "cats.csv").write_text("image,label\n00.png,cat\n02.png,cat\n")
     with pytest.raises(HowhardError, match="images with it and images without it"):
-        localize(scenes.copy(tmp_path / "cats", [0, 2]))
+        localize(tmp_path / "cats.csv", images=scenes.root / "images")
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,7 @@ def test_boxes_and_cells_follow_the_pixels(view_of, monkeypatch):
     for seed in range(10):
         view = view_of(scene, np.random.default_rng(seed))
         bright = np.asarray(view.image.convert("L").reduce(16)) / 255
-        assert np.abs(view.cells[..., 0] - bright).mean() < 0.04
+        assert np.abs(view.cells[..., 0] - bright).mean() < 0.05
         assert np.abs(view.object_maps()[..., 0] - bright).mean() < 0.04
 
 

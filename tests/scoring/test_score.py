@@ -209,7 +209,7 @@ def test_fast_is_as_accurate_as_its_card_says(data):
     model = howhard.load_model("fast")
     result = howhard.evaluate(howhard.score(val), data / "vsd/VSD_dataset.csv")
     assert not model.has_seen(map(str, val)).any()
-    assert result.tau >= 0.455
+    assert result.tau >= 0.4578 - 0.003  # Version 0.1.0's, less what a faster network may lose.
     assert result.tau == pytest.approx(model.description.accuracy.tau, abs=0.003)
 
 

@@ -145,7 +145,9 @@ def test_wrong_settings_are_named(self_train, settings, message):
 
 
 def test_sets_that_cannot_teach_or_measure_are_refused(self_train, scenes, sets, tmp_path):
+    cats = "".join(f"{scenes.root / 'images' / name},cat\n" for name in ("00.png", "02.png"))
+    (tmp_path / "cats.csv").write_text("image,label\n" + cats)
     with pytest.raises(HowhardError, match="images with it and images without it"):
-        self_train(labelled=scenes.copy(tmp_path, [0, 2]))
+        self_train(labelled=tmp_path / "cats.csv")
     with pytest.raises(HowhardError, match=r"can measure nothing\. Test images that are labelled images"):
         self_train(test=sets["labelled"])
