@@ -108,7 +108,7 @@ def _write_truth(images: int, objects_each: float, polygon_points: int) -> tuple
 
 
 def photographs(images: int, photos: Photos, distinct: int | None = None) -> None:
-    """Mosaics in `images/`, with arbitrary `scores.csv`, `questions.csv` and `labels.csv`, and a quarter in `few.csv`."""
+    """Mosaics in `images/`, with arbitrary `scores.csv`, `questions.csv` and `labels.csv`; a quarter in `few.csv`."""
     generator, names = np.random.default_rng(_SEED), [f"images/{n:06}.jpg" for n in range(images)]
     Path("images").mkdir()
     for at, name in enumerate(names):
