@@ -77,7 +77,7 @@ class Training(Outcome):
             "A model fitted to your scores",
             [
                 Section(f"On {self.tau.n:,} held-out images", [table, chart]),
-                Text(f"Fitted on {self.fitted_on:,} images."),
+                Text(f"Fitted on {self.fitted_on:,} images.{' To use it:' if self.output else ''}"),
                 Text(f"howhard score IMAGES --model {self.output}", "code") if self.output else None,
             ],
             lead=self.verdict,
