@@ -52,7 +52,8 @@ def chosen_encoding() -> str | None:
 
 def decode_text(data: bytes, source: object) -> str:
     """The text, with `\\n` line ends. See `decoding`."""
-    return _decoded(data, str(source)).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = _decoded(data, str(source)).removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_text(path: StrPath) -> str:

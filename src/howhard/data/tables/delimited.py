@@ -81,7 +81,7 @@ def _parsed(source: str, text: str, layout: Layout) -> pl.DataFrame:
     if separator == " ":
         text, start = re.sub(r'(?m)("[^"\n]*")|^ +| +(?= )', r"\1", text[start:]), 0
     # One spare column shows rows that have more cells than the header.
-    data = (separator * len(layout.header) + "\n").encode() + text[start:].encode()
+    data = text.replace(text[:start], separator * len(layout.header) + "\n", 1).encode()
     try:
         return pl.read_csv(data, has_header=False, separator=separator, infer_schema=False, truncate_ragged_lines=True)
     except pl.exceptions.ComputeError as error:
