@@ -134,7 +134,7 @@ def _mosaic(photos: Photos, number: int) -> Image.Image:
     """Four crops, turned and mixed so that no two results are near-copies. It has the size of a VOC photograph."""
     generator, picture = np.random.default_rng([_SEED, number]), Image.new("RGB", (500, 376))
     for corner in product((0, 250), (0, 188)):
-        photo, start = photos[generator.integers(len(photos))], generator.uniform(0, 0.6, 2)
+        photo, start = photos[int(generator.integers(len(photos)))], generator.uniform(0, 0.6, 2)
         box = np.append(start, start + 0.4) * (photo.size * 2)
         tile = photo.resize((250, 188), Image.Resampling.BILINEAR, tuple(box))
         picture.paste(tile.rotate(generator.uniform(0, 360)), corner)

@@ -133,11 +133,11 @@ def train(
 def measure(predicted: Floats, human: Floats, constant: float, measured_on: str) -> tuple[Accuracy, Estimate]:
     tau = tau_estimate(predicted, human)
     value, low, high = (None if math.isnan(x) else round(x, 4) for x in (tau.value, tau.low, tau.high))
-    errors = {
-        "mse": mean_squared_error(predicted, human),
-        "constant_mse": mean_squared_error(constant, human),
-    }
-    return Accuracy(measured_on=measured_on, n=tau.n, tau=value, tau_low=low, tau_high=high, **errors), tau
+    own, plain = mean_squared_error(predicted, human), mean_squared_error(constant, human)
+    accuracy = Accuracy(
+        measured_on=measured_on, n=tau.n, tau=value, tau_low=low, tau_high=high, mse=own, constant_mse=plain
+    )
+    return accuracy, tau
 
 
 def _name_of(source: object) -> str | None:
