@@ -68,9 +68,7 @@ def features_of(observation: Arrays) -> np.ndarray:
 
 
 def _observe(pixels: bytes) -> Arrays:
-    dino, detr = (
-        network(prepare(decode(pixels, network.spec.min_side).image, network.spec)) for network in _networks()
-    )
+    dino, detr = (network(prepare(decode(pixels, network.spec.min_side), network.spec)) for network in _networks())
     seen = {
         "0.embedding": dino["embedding"],
         CELLS: dino[CELLS][0, :, :, -DINO_WIDTH:].astype(np.float16),

@@ -1,4 +1,6 @@
 import itertools
+import threading
+import time
 
 import pytest
 
@@ -30,3 +32,13 @@ def test_thread_map_keeps_order_and_reads_an_endless_source_lazily():
     source = itertools.count()
     assert list(itertools.islice(thread_map(lambda x: x * x, source, 3), 50)) == [x * x for x in range(50)]
     assert next(source) < 100
+
+
+@pytest.mark.parametrize("spare", [0, 2])
+def test_spare_threads_join_work_that_only_waits(spare):
+    def wait(_):
+        time.sleep(0.03)
+        return threading.get_ident()
+
+    threads = set(thread_map(wait, range(40), 1, spare=spare))
+    assert (len(threads) > 1) == bool(spare)

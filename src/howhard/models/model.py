@@ -17,7 +17,7 @@ from howhard.core.files import StrPath, read_bytes
 from howhard.core.limits import MAX_PIXELS
 from howhard.core.regression import Regressor
 from howhard.core.statistics import Floats
-from howhard.data.images.decoder import Pixels, decode
+from howhard.data.images.decoder import Picture, Pixels, decode
 from howhard.models.calibration import Calibration
 from howhard.models.familiarity import Familiarity
 from howhard.models.manifest import Description
@@ -47,7 +47,12 @@ class Prediction:
     """The features that the head read."""
     heat: Floats | None = field(repr=False)
     """A coarse grid over the upright picture: how much each region raises the score, beside the others."""
-    picture: Image.Image = field(repr=False)
+    decoded: Picture = field(repr=False)
+
+    @property
+    def picture(self) -> Image.Image:
+        """What was scored: upright, in sRGB, and perhaps shrunk."""
+        return self.decoded.image
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +121,7 @@ class Model:
             except ImageError as error:
                 raise ImageError(error.status, f"{image}: {error}") from error
         pictures = {side: decode(image, side, max_pixels) for side in {s.min_side for s in self.extractors}}
-        outputs = [network(pictures[network.spec.min_side].image) for network in self.networks]
+        outputs = [network(pictures[network.spec.min_side]) for network in self.networks]
         features = np.concatenate([vector for arrays in outputs for vector in vectors(arrays)])
         if len(features) != len(self.head.weights):
             raise HowhardError(f"Model {self.id} is damaged: its head does not fit its extractors.")
@@ -124,10 +129,10 @@ class Model:
         if not math.isfinite(raw):
             raise ImageError("no_score", "The model gave no finite score for this image.")
         picture = pictures[max(pictures)]
-        is_unfamiliar = self.familiarity.is_unfamiliar(picture.image, features)
+        is_unfamiliar = self.familiarity.is_unfamiliar(picture.stored, features)
         notes = picture.notes + ((UNFAMILIAR_NOTE,) if is_unfamiliar else ())
         heat_map = self._heat(outputs[0].get(CELLS), features) if heat else None
-        return Prediction(*self.calibration.apply(raw), notes, features, heat_map, picture.image)
+        return Prediction(*self.calibration.apply(raw), notes, features, heat_map, picture)
 
     def scores_of(self, features: Floats) -> Floats:
         """Scores for rows of features that were extracted elsewhere."""

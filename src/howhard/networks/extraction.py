@@ -86,7 +86,7 @@ def iter_arrays(
     extractor = extractor_on_demand(spec, device)
 
     def compute(picture: Picture) -> Arrays:
-        arrays = extractor()(picture.image)
+        arrays = extractor()(picture)
         cells = arrays.pop(CELLS, None)
         if spec.pooling == "cells" and cells is not None:
             arrays[CELLS] = cells.astype(np.float16)

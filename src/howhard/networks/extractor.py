@@ -8,6 +8,7 @@ from PIL import Image
 from howhard.core.errors import require_extra
 from howhard.core.parallel import usable_cores
 from howhard.core.statistics import Floats
+from howhard.data.images.decoder import Picture
 from howhard.networks.network import CELLS, Arrays, Network, check_device
 from howhard.networks.spec import ExtractorSpec
 from howhard.networks.views import prepare
@@ -41,9 +42,9 @@ class Extractor:
         self.spec, self._device = spec, device
         self._network: Network = resolve_name(f"howhard.networks.{_NETWORKS[spec.kind]}")(spec, device)
 
-    def __call__(self, image: Image.Image) -> Arrays:
+    def __call__(self, image: Image.Image | Picture) -> Arrays:
         """Feature vectors, each with all views joined, and the whole picture's `cells` if there are any."""
-        arrays = self.run(prepare(image, self.spec))
+        arrays = self.run(prepare(image if isinstance(image, Picture) else Picture(image, image.size), self.spec))
         if self.spec.flip == "mean":
             arrays = {name: _mean_with_mirrored(name, array) for name, array in arrays.items()}
         return {name: array[0] if name == CELLS else array.reshape(-1) for name, array in arrays.items()}

@@ -12,15 +12,13 @@ from howhard.data.sources.finder import Sources
 from howhard.data.sources.search import Search
 from howhard.data.tables.scores import ScoreTable
 from howhard.models.folder import ModelChoice, load_model
+from howhard.models.model import Model
 from howhard.scoring.journal import journal_for
 from howhard.scoring.previews import Previews
 from howhard.scoring.reuse import Reuser
 from howhard.scoring.rows import Row, chunks_of, gathered
 from howhard.scoring.scorer import Scorer
 from howhard.scoring.tables import check_score_output, save, table_of
-
-_SPARE_THREADS = 2
-"""They keep the cores busy while one waits for a disk or for the interpreter's lock."""
 
 
 def score(
@@ -67,8 +65,7 @@ def score(
     """
     check_score_output(images, output, overwrite)
     search, previews = Search(fps, encoding), Previews()
-    scorer = Scorer(load_model(model, device=device), _folder(heatmaps), max_pixels, previews)
-    threads = _threads(scorer, workers)
+    scorer = Scorer(_ready(model, device), _folder(heatmaps), max_pixels, previews)
 
     def tabulate(rows: Iterator[Row]) -> ScoreTable:
         total = finder.count_images(images, search) if progress else None
@@ -76,10 +73,10 @@ def score(
         return table_of(frame, images, search, unique=unique, previews=previews.kept())
 
     if output is None:
-        return tabulate(scorer.rows(finder.search_images(images, search), threads))
+        return tabulate(scorer.rows(finder.search_images(images, search), workers))
     with journal_for(Path(output), scorer.settings) as journal:
         reuser = Reuser(journal, scorer)
-        table = tabulate(reuser.rows(finder.search_images(images, search, reuser.members), threads))
+        table = tabulate(reuser.rows(finder.search_images(images, search, reuser.members), workers))
         save(table, output, overwrite)
     return table
 
@@ -116,27 +113,28 @@ def iter_scores(
         >>> {row.status for row in howhard.iter_scores("photos")}
         {'ok'}
     """
-    search, scorer = Search(fps, encoding), Scorer(load_model(model, device=device), _folder(heatmaps), max_pixels)
-    threads = _threads(scorer, workers)
+    search, scorer = Search(fps, encoding), Scorer(_ready(model, device), _folder(heatmaps), max_pixels)
     if workers in (None, 1) and finder.may_be_live(images):
-        return _rows_in_step(scorer, images, search, threads)
-    return scorer.rows(finder.search_images(images, search), threads)
+        return _rows_in_step(scorer, images, search, workers)
+    return scorer.rows(finder.search_images(images, search), workers)
 
 
-def _rows_in_step(scorer: Scorer, images: Sources, search: Search, threads: int) -> Iterator[Row]:
+def _rows_in_step(scorer: Scorer, images: Sources, search: Search, workers: int | None) -> Iterator[Row]:
     """Not a reader on another thread: a cursor, a camera or `itertools.tee` must be used from the caller's."""
     found = False
     for inputs in finder.inputs_by_source(images, search):
         first = list(islice(refs := finder.opened(inputs, search), 2))
         found = found or bool(first)
-        yield from map(scorer, first) if len(first) < 2 else scorer.rows(chain(first, refs), threads)
+        yield from map(scorer, first) if len(first) < 2 else scorer.rows(chain(first, refs), workers)
     if search.skipped and not found:
         raise finder.no_images_error(images, search)
 
 
-def _threads(scorer: Scorer, workers: int | None) -> int:
-    usual = scorer.model.workers + _SPARE_THREADS  # This loads the networks, so a bad set-up fails before any work.
-    return usual if workers is None else workers
+def _ready(choice: ModelChoice, device: str) -> Model:
+    """With its networks loaded, so that a bad set-up fails before any work."""
+    model = load_model(choice, device=device)
+    _ = model.networks
+    return model
 
 
 def _folder(path: StrPath | None) -> Path | None:

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import msgspec
 
 from howhard.core.errors import ImageError
-from howhard.core.parallel import thread_map
 from howhard.data.images.decoder import Pixels
 from howhard.data.sources.containers.kinds import Container
 from howhard.data.sources.containers.lookup import member_ref
@@ -69,8 +68,8 @@ class Reuser:
     journal: Journal
     scorer: Scorer
 
-    def rows(self, refs: Iterable[ImageRef], workers: int) -> Iterator[Row]:
-        for finished in thread_map(self._finish, self._tasks(refs), workers, bytes_of=_weight):
+    def rows(self, refs: Iterable[ImageRef], workers: int | None) -> Iterator[Row]:
+        for finished in self.scorer.on_threads(self._finish, self._tasks(refs), workers, _weight):
             for row, entry, is_new in finished:
                 if entry:
                     self.journal.store(row.image, entry, is_new=is_new)

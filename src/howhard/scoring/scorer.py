@@ -1,13 +1,13 @@
 """Read, decode and score one image. Each worker does all three, so they overlap across cores."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from howhard.copies.fingerprint import fingerprint_of, shipped_projection
 from howhard.core.errors import ImageError, UsageError
 from howhard.core.limits import MAX_PIXELS
-from howhard.core.parallel import thread_map
+from howhard.core.parallel import Item, Output, thread_map
 from howhard.data.images.decoder import DECODER_VERSION, Pixels
 from howhard.data.sources.refs import ImageRef, is_named_by_place
 from howhard.models.model import Model
@@ -15,6 +15,8 @@ from howhard.networks.spec import wants_full_precision
 from howhard.scoring.heatmaps import write_heatmap
 from howhard.scoring.previews import Previews
 from howhard.scoring.rows import COLUMNS, Row
+
+_SPARE_THREADS = 2
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,15 @@ class Scorer:
         parts = (self.model.id, DECODER_VERSION, wants_full_precision(), self.heatmaps, self.max_pixels)
         return repr((*parts, shipped_projection().tag, *COLUMNS))
 
-    def rows(self, refs: Iterable[ImageRef], threads: int) -> Iterator[Row]:
-        return thread_map(self, refs, threads, bytes_of=lambda ref: ref.weight())
+    def rows(self, refs: Iterable[ImageRef], workers: int | None) -> Iterator[Row]:
+        return self.on_threads(self, refs, workers, lambda ref: ref.weight())
+
+    def on_threads(
+        self, work: Callable[[Item], Output], items: Iterable[Item], workers: int | None, weigh: Callable[[Item], int]
+    ) -> Iterator[Output]:
+        if workers is None:
+            return thread_map(work, items, self.model.workers, bytes_of=weigh, spare=_SPARE_THREADS)
+        return thread_map(work, items, workers, bytes_of=weigh)
 
     def __call__(self, ref: ImageRef) -> Row:
         try:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
 
+from howhard import load_model
 from howhard.core.errors import ImageError
 from howhard.data.images import opening
 from howhard.data.images.decoder import MAX_SIDE, decode, header
@@ -73,7 +74,11 @@ def test_an_embedded_profile_is_applied(photo):
     renamed = srgb.replace("sRGB".encode("utf-16-be"), "swap".encode("utf-16-be"))
     swapped = renamed.replace(b"rXYZ", b"####").replace(b"bXYZ", b"rXYZ").replace(b"####", b"bXYZ")
     stored = Image.merge("RGB", photo.split()[::-1])
-    assert difference(decode(saved(stored, "PNG", icc_profile=swapped)).image, photo) < 1
+    file = saved(stored, "PNG", icc_profile=swapped)
+    assert difference(decode(file).image, photo) < 1
+    tagged, plain, ignored = (load_model("fast").predict(image) for image in (file, photo, stored))
+    assert difference(tagged.picture, photo) < 1
+    assert np.abs(tagged.embedding - plain.embedding).sum() < np.abs(ignored.embedding - plain.embedding).sum() / 5
 
 
 @pytest.mark.parametrize(

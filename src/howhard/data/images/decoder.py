@@ -46,11 +46,17 @@ _MAX_HEADER_PIXELS = 10 * MAX_PIXELS
 
 @dataclass(frozen=True)
 class Picture:
-    image: Image.Image
-    """RGB. It may be smaller than the file's own `size`."""
+    stored: Image.Image
+    """Upright RGB, in the colours of `profile`. It may be smaller than the file's own `size`."""
     size: tuple[int, int]
     """Upright width and height at full size."""
     notes: tuple[str, ...] = ()
+    profile: bytes | None = None
+    """Applying it takes longer than decoding, so that is left until it is known at what size."""
+
+    @property
+    def image(self) -> Image.Image:
+        return to_srgb(self.stored, self.profile)
 
 
 class Header(NamedTuple):
@@ -89,10 +95,12 @@ def _decode(source: Pixels, min_side: int | None, max_pixels: int) -> Picture:
         image = to_eight_bits(image, notes)
         if min_side and (factor := min(image.size) // (2 * min_side)) > 1:
             image = image.reduce(factor)
-        image = to_srgb(image, profile if isinstance(profile, bytes) else None)
+        profile = profile if isinstance(profile, bytes) else None
+        if image.mode != "RGB":
+            image, profile = to_srgb(image, profile), None
     if orientation in _TURNS:
         image = image.transpose(_TURNS[orientation])
-    return Picture(image, _turned(size, orientation), tuple(notes))
+    return Picture(image, _turned(size, orientation), tuple(notes), profile)
 
 
 def _header(path: StrPath) -> Header:
