@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from unittest.mock import patch
 
+import polars as pl
+
 import howhard
 from benchmarks import charts
 from benchmarks.rivals import paper_model, peer
@@ -19,10 +21,10 @@ from howhard.data.datasets.reader import read_dataset
 
 def baselines(files: Sequence[Path]) -> None:
     with tempfile.TemporaryDirectory() as scratch, patch.dict(os.environ, HOWHARD_CACHE=scratch):
-        (folder := Path(scratch, "images", "class")).mkdir(parents=True)
-        for file in files:
-            (folder / file.name).symlink_to(file.resolve())
-        image_baselines(read_dataset(folder.parent))
+        pl.DataFrame({"image": [str(file.resolve()) for file in files], "label": "thing"}).write_csv(
+            labels := Path(scratch, "labels.csv")
+        )
+        image_baselines(read_dataset(labels))
 
 
 def draw(points: dict[str, tuple[float, Estimate]], peer_rate: float) -> bytes:

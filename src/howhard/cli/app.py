@@ -19,6 +19,7 @@ COMMANDS = (
     *("demo", "score", "view", "evaluate", "train", "analyze", "study"),
     *("select", "embed", "slice", "route", "localize", "self-train", "reproduce"),
 )
+_NEED_NO_COMMAND = {"-h", "--help", "--version"}
 _READ_NO_TEXT = {"demo", "serve", "status", "export"}
 
 
@@ -46,7 +47,11 @@ def _build_app(arguments: list[str]) -> typer.Typer:
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
         identifier = name.replace("-", "_")
         command = getattr(import_module(f"howhard.cli.{identifier}"), identifier)
-        if isinstance(command, typer.Typer):
+        if set(arguments) <= _NEED_NO_COMMAND:
+            # Building every command's options would take a fifth of the time.
+            summary = command.info.help if isinstance(command, typer.Typer) else inspect.getdoc(command)
+            app.command(name, help=summary)(lambda: None)
+        elif isinstance(command, typer.Typer):
             for part in command.registered_commands:
                 if part.callback:
                     part.callback = with_shared_options(

@@ -64,7 +64,7 @@ def select(
     as_json: options.Json = False,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Pick the easiest, hardest or most varied images, or divide them.
+    """Pick easy, hard or varied images, or divide a set.
 
     Give one of --easiest, --hardest, --diverse, --buckets, --stages and --splits, or --distinct alone. With no -o, a
     terminal gets a summary and a pipe gets CSV.
