@@ -42,11 +42,13 @@ def detect(picture: Picture, side: int, classes: Sequence[str]) -> dict[str, np.
     """Each query's confidence in each of `classes`, and its box's centre and size, from `side`² pixels."""
     import torch
 
+    from howhard.networks.torch_network import cpu_has_bfloat16
+
     model, scale = _detector(), side / np.sqrt(np.prod(picture.size))
     width, height = (max(1, round(length * scale / _STRIDE)) * _STRIDE for length in picture.size)
     pixels = np.asarray(picture.image.resize((width, height), Image.Resampling.BILINEAR))
     standard = ((pixels / np.float32(255) - IMAGENET_MEAN) / IMAGENET_STD).astype(np.float32)
-    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
+    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16, enabled=cpu_has_bfloat16()):
         output = model(torch.from_numpy(standard)[None].permute(0, 3, 1, 2))
     numbers = {_VOC_NAMES.get(name, name.replace(" ", "")): int(n) for n, name in model.config.id2label.items()}
     confidence = output.logits[0].float().softmax(-1)[:, [numbers[name] for name in classes]]
@@ -54,7 +56,7 @@ def detect(picture: Picture, side: int, classes: Sequence[str]) -> dict[str, np.
 
 
 def detection_settings(side: int, classes: Sequence[str]) -> str:
-    return f"{DETECTOR} at {side}² pixels in bfloat16, for {', '.join(classes)}"
+    return f"{DETECTOR} at {side}² pixels, for {', '.join(classes)}"
 
 
 def detections(truth: Dataset, side: int) -> Dataset:
