@@ -1,5 +1,6 @@
 """Fit, measure and describe the two shipped models."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,9 +20,11 @@ from howhard.models.manifest import Accuracy, DataRecord, Description
 from howhard.models.model import Model, name_digests
 from howhard.networks.extractor import Extractor, vectors
 from howhard.networks.naming import backbone_spec
+from howhard.networks.spec import ExtractorSpec
 from howhard.reproduce.data import PaperData
 from howhard.training.learner import Learner
 from howhard.training.trainer import measure
+from recipe.bars import with_rise_for_bars
 from recipe.distillation import Schedule, as_input, distil
 from recipe.export import export
 from recipe.lessons import Lessons
@@ -37,6 +40,7 @@ _CLEAN_SAMPLES, _MIXED_SAMPLES = 128, 64
 _PAST_RECOGNITION = 0.75
 _STUDENTS_SHARE = 0.2
 _SPOILAGE_FROM, _SPOILAGE_TO, _SPOILAGE_WEIGHT = 0.03, 0.5, 2.5
+_RISE_FOR_BARS = 0.13
 _TERMS = (
     "The scores are by Ionescu, Alexe, Leordeanu, Popescu, Papadopoulos and Ferrari (CVPR 2016), measured on 736 "
     "crowd workers and published under the GNU GPL 3 or later. The photographs and boxes are from the PASCAL VOC "
@@ -80,11 +84,7 @@ def build_fast(data: PaperData, more: Path, schedule: Schedule, work: Path) -> M
     # curves from the teacher's cross-validation, which has not.
     calibration = _teacher(data, data.train).calibration
     calibration = replace(calibration, reference=np.percentile(head.predict(examples.features), np.arange(101)))
-    extractor, pictures = Extractor(spec), [scene.image for scene in lessons.scenes]
-
-    def describe(image: Image.Image) -> Floats:
-        return np.concatenate(vectors(extractor(image)))
-
+    describe, pictures = _describer(spec), [scene.image for scene in lessons.scenes]
     alarms = fit_alarms(describe, pictures, {kind: _readable(source.refs) for kind, source in strange.items()})
     spoiled = np.append(head.weights[::-1], -_PAST_RECOGNITION)
     familiarity = replace(fit_familiarity(examples.features), alarms=np.vstack([alarms, spoiled], dtype=np.float32))
@@ -119,6 +119,8 @@ def fit_accurate(data: PaperData, rows: Indices, fast: Model) -> Model:
     specs, width = (*BACKBONES, student), len(teacher.head.weights)
     features = data.examples(rows).with_features(specs, "auto", data.progress).features
     assert fast.familiarity.alarms is not None
+    assert fast.rise is not None
+    photographs = _readable([data.refs[at] for at in data.train])
     alarms = np.pad(fast.familiarity.alarms, ((0, 0), (width, 0)))
     method = (
         f"{teacher.description.method.removesuffix(' The features come from:')} The features are DINOv2-small's and "
@@ -133,7 +135,7 @@ def fit_accurate(data: PaperData, rows: Indices, fast: Model) -> Model:
         teacher.calibration,
         replace(fit_familiarity(features), alarms=alarms),
         fast.seen,
-        rise=fast.rise,
+        rise=with_rise_for_bars(fast.rise, _describer(student), photographs, _RISE_FOR_BARS),
     )
 
 
@@ -153,6 +155,11 @@ def _blended(head: Regressor, extra: int) -> Regressor:
         projection=np.pad(head.projection, ((0, extra), (0, 0))),
         heights=own * head.heights,
     )
+
+
+def _describer(spec: ExtractorSpec) -> Callable[[Image.Image], Floats]:
+    extractor = Extractor(spec)
+    return lambda image: np.concatenate(vectors(extractor(image)))
 
 
 def _readable(refs: list[ImageRef]) -> list[Image.Image]:

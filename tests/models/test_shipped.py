@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import skimage.data
-from PIL import Image
+from PIL import Image, ImageOps
 
 import howhard
 from benchmarks.spoiled import TAUGHT, UNTAUGHT, strip_of
@@ -38,6 +38,16 @@ def test_every_way_in_gives_the_reference_score(run):
     assert len(set(table.scores)) == 1
     assert table.scores[0] == pytest.approx(wanted, abs=0.03)
     assert f",{table.scores[0]:g}," in run("score", path).out
+
+
+def test_accurate_makes_up_for_bars(pictures):
+    fast, accurate = (howhard.load_model(name) for name in ("fast", "accurate"))
+
+    def own_rise(images):
+        features = np.stack([fast.predict(image).embedding for image in images])
+        return (accurate.rise.of(features) - fast.rise.of(features)).mean()
+
+    assert own_rise(pictures) < 0.03 < 0.08 < own_rise(ImageOps.expand(p, (0, p.height // 8)) for p in pictures)
 
 
 @pytest.mark.parametrize("change", TAUGHT | UNTAUGHT)

@@ -15,7 +15,8 @@ class Rise:
     hidden_bias: Floats
     weights: Floats
     bias: Floats
+    """One for each of its results, which are added."""
 
     def of(self, features: Floats) -> Floats:
         found = np.maximum(features[:, -len(self.hidden) :] @ self.hidden + self.hidden_bias, 0)
-        return np.asarray(np.maximum(found @ self.weights + self.bias, 0))
+        return np.asarray(np.maximum(found @ self.weights.reshape(-1, len(self.bias)) + self.bias, 0).sum(1))
