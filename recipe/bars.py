@@ -23,7 +23,7 @@ def with_rise_for_bars(
     """`rise`, and a second result: a step of `height` where a linear detector finds bars."""
     random, clean = np.random.default_rng(0), np.stack([describe(photograph) for photograph in photographs])
     is_checked = np.arange(len(clean)) % _CHECKED_EVERY == 0
-    barred = [describe(_between_bars(photographs[at], random)) for at in np.flatnonzero(~is_checked)]
+    barred = [describe(_between_bars(photographs[at], random)) for at in np.flatnonzero(~is_checked).tolist()]
     features, has_bars = np.vstack([clean[~is_checked], barred]), np.repeat([False, True], len(barred))
     centre, spread = features.mean(0), features.std(0) + 0.1 * features.std(0).mean()
     detector = LogisticRegression(C=0.05, max_iter=1000).fit((features - centre) / spread, has_bars)
