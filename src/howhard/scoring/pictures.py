@@ -2,7 +2,6 @@
 
 import os
 import threading
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -56,13 +55,13 @@ class TablePictures:
         if image.startswith("memory:"):
             raise HowhardError("It was passed from memory, and no copy of it was kept.")
         if row.get("path"):
-            return _reopened(row["path"])
+            return ref_from_id(row["path"])
         path = _within(self._home, image)
         if self._images is None or _is_there(path):
-            return _reopened(path)
+            return ref_from_id(path)
         with self._searching:
             if found := self._files_by_name.get(image):
-                return _reopened(found)
+                return ref_from_id(found)
         raise HowhardError(f"{self._images} holds no such image.")
 
     def heat(self, row: Row, pixels: Pixels, size: tuple[int, int]) -> Image.Image:
@@ -76,7 +75,7 @@ class TablePictures:
             width, height = (max(1, round(_GLOW_SIDE * side / max(size))) for side in size)
             return glow(prediction.heat, (width, height))
         if (saved := row.get("heatmap")) and saved.endswith(HEATMAP_SUFFIX):
-            return small_picture(_reopened(_within(self._home, saved)), max(size)).resize(size)
+            return small_picture(ref_from_id(_within(self._home, saved)), max(size)).resize(size)
         if not row.get("model"):
             raise HowhardError("None, because the table names no model.")
         raise HowhardError(f"None was saved. To draw {row['model']}'s, score with `heatmaps=`, or view with `model=`.")
@@ -102,15 +101,6 @@ class TablePictures:
 def _quick_model(name: str | None) -> Model | None:
     """Any other takes long for each image, and may have to be downloaded."""
     return fast if name and name.startswith("fast@") and (fast := load_model("fast")).id == name else None
-
-
-def _reopened(image: str) -> ImageRef:
-    """Reading a pipe or a device might never end."""
-    with suppress(OSError, ValueError):  # Whatever else is wrong, the reference says so when it is read.
-        file = Path(image.partition(MEMBER_MARK)[0])
-        if _is_local(image) and (file.is_fifo() or file.is_char_device() or file.is_block_device()):
-            raise HowhardError("It is a pipe or a device, not a file.")
-    return ref_from_id(image)
 
 
 def _within(folder: str, image: str) -> str:

@@ -42,8 +42,9 @@ def ref_from_id(image: str) -> ImageRef:
     file = (container_of(image) or [image])[0]
     if not (host := _host_of(image)):
         path = file_path(file)
-        is_special = os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113 - A pipe would hang.
-        return FailedRef(as_id(image), "unreadable", "It is not a plain file.") if is_special else _reopened(image)
+        if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113 - A pipe would hang.
+            return FailedRef(as_id(image), "unreadable", "It is a pipe, a device or a folder, not a file.")
+        return _reopened(image)
     if (bare := without_login(host)) not in _named_hosts:
         return FailedRef(as_id(image), "unreadable", f"{bare} was not given as a source, so it is not contacted.")
     return _reopened((_signed.get(file) or file.replace(host, _named_hosts[bare], 1)) + image[len(file) :])
