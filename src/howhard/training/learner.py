@@ -90,7 +90,7 @@ def choose_learner(
             "`vgg_f=` goes with `preset='paper'` and its own backbones. Otherwise give the file to `backbones=`."
         )
     if (regressor or ("svr" if preset else None)) == "svr":
-        require_extra("train", "ν-SVR", "sklearn")
+        require_extra("train" if preset else "analyze", "ν-SVR", "sklearn")
     names = [backbones] if isinstance(backbones, str) else backbones
     if preset:
         specs = [paper_spec(name, size) for name in names or (vgg_f or VGG_F_STAND_IN, VGG_16)]
