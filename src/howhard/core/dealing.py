@@ -38,6 +38,11 @@ def numbered(groups: Indices) -> Indices:
     return np.asarray(firsts.argsort().argsort()[members])
 
 
+def first_of_each(groups: Indices, rows: Indices) -> Indices:
+    """Of `rows`, the first that each group has, in table order."""
+    return np.sort(rows[np.unique(groups[rows], return_index=True)[1]])
+
+
 def connected(first: Indices, second: Indices, count: int) -> Indices:
     """A number for each of `count` things, which is shared by those that the pairs link, directly or not."""
     from scipy.sparse import coo_array, csgraph

@@ -135,8 +135,8 @@ def fit_regressor(
 
 
 def unit_rows(features: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("ij,ij->i", features, features))
-    return np.asarray(features / np.maximum(lengths, 1e-12)[:, None], np.float32)
+    lengths = np.sqrt(np.einsum("...j,...j->...", features, features))
+    return np.asarray(features / np.maximum(lengths, 1e-12)[..., None], np.float32)
 
 
 def principal_axes(rows: Floats, count: int, seed: int = 0) -> Floats:

@@ -12,10 +12,10 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
+from howhard.core.regression import unit_rows
 from howhard.core.statistics import Floats, Indices
 from howhard.localization.boxes import WHOLE_IMAGE, overlaps
 from howhard.localization.proposals import MAX_PROPOSALS
-from howhard.localization.reduction import unit_length
 
 _STEPS = 48  # Responses are drawn on a raster of this many steps a side.
 # Parts of the way from an image's lowest response to its highest.
@@ -92,12 +92,12 @@ class GridBags:
         left, top, right, bottom = self.boxes[images, windows].T
         cover = _overlap(top, bottom, height)[:, :, None] * _overlap(left, right, width)[:, None]
         pooled = [shares.ravel() @ self.cells[at].reshape(-1, depth) for at, shares in zip(images, cover, strict=True)]
-        return unit_length(np.array(pooled))
+        return unit_rows(np.array(pooled))
 
     def backgrounds(self, images: Indices) -> Floats:
         """The mean of each image's outermost cells. As negatives, they keep sky from standing for birds."""
         sums = [self.cells[at, [0, -1]].sum((0, 1)) + self.cells[at][:, [0, -1]].sum((0, 1)) for at in images]
-        return unit_length(np.array(sums))
+        return unit_rows(np.array(sums))
 
     def best_windows(self, images: Indices, weights: Floats) -> Indices:
         """The window of each image that best fits the region where a linear classifier responds.
@@ -135,7 +135,7 @@ def _average_window(cells: Floats, boxes: Floats) -> Floats:
     left, top, right, bottom = boxes.T
     rows, columns = _overlap(top, bottom, cells.shape[0]), _overlap(left, right, cells.shape[1])
     areas = np.maximum(rows.sum(1) * columns.sum(1), 1e-6)
-    return unit_length(np.tensordot((rows.T / areas) @ columns, cells))
+    return unit_rows(np.tensordot((rows.T / areas) @ columns, cells))
 
 
 def _overlap(starts: Floats, ends: Floats, cells: int) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from howhard.core.errors import HowhardError, ImageError
+from howhard.core.regression import unit_rows
 from howhard.core.statistics import Floats
 from howhard.data.sources.refs import ImageRef
 from howhard.training.labelled import principal_components
@@ -15,11 +16,6 @@ _BASIS_IMAGES, _BASIS_VECTORS = 400, 25_000
 
 Stream = Callable[[Sequence[ImageRef]], Iterator[Floats | ImageError]]
 """For each image, its vectors along the last axis, or its failure."""
-
-
-def unit_length(vectors: Floats) -> Floats:
-    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.maximum(lengths, 1e-12)
 
 
 def fit_reduction(
@@ -48,7 +44,7 @@ def fit_reduction(
 
     def reduce(vectors: Floats) -> Floats:
         flat = _checked(vectors).reshape(-1, len(centre))
-        return unit_length((flat - centre) @ basis).reshape(*vectors.shape[:-1], -1)
+        return unit_rows((flat - centre) @ basis).reshape(*vectors.shape[:-1], -1)
 
     return reduce
 
@@ -56,4 +52,4 @@ def fit_reduction(
 def _checked(vectors: Floats) -> Floats:
     if not np.isfinite(exact := vectors.astype(np.float32)).all():
         raise HowhardError("The backbone gave features that are not finite numbers.")
-    return unit_length(exact)
+    return unit_rows(exact)

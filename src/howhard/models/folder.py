@@ -66,6 +66,13 @@ def load_model(model: ModelChoice = "fast", *, device: str = "auto") -> Model:
     return _read(Path(model), device)
 
 
+def load_with_networks(choice: ModelChoice, device: str = "auto") -> Model:
+    """So that a bad set-up fails before any work."""
+    model = load_model(choice, device=device)
+    _ = model.networks
+    return model
+
+
 def save_model(model: Model, path: StrPath, *, overwrite: bool = False, inputs: Iterable[object] = ()) -> None:
     """Write a folder that holds all the model needs, except backbones that are on the hub.
 

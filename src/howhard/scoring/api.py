@@ -11,8 +11,7 @@ from howhard.data.sources import finder
 from howhard.data.sources.finder import Sources
 from howhard.data.sources.search import Search
 from howhard.data.tables.scores import ScoreTable
-from howhard.models.folder import ModelChoice, load_model
-from howhard.models.model import Model
+from howhard.models.folder import ModelChoice, load_with_networks
 from howhard.scoring.journal import journal_for
 from howhard.scoring.previews import Previews
 from howhard.scoring.reuse import Reuser
@@ -65,7 +64,7 @@ def score(
     """
     check_score_output(images, output, overwrite)
     search, previews = Search(fps, encoding), Previews()
-    scorer = Scorer(_ready(model, device), _folder(heatmaps), max_pixels, previews)
+    scorer = Scorer(load_with_networks(model, device), _folder(heatmaps), max_pixels, previews)
 
     def tabulate(rows: Iterator[Row]) -> ScoreTable:
         total = finder.count_images(images, search) if progress else None
@@ -113,7 +112,7 @@ def iter_scores(
         >>> {row.status for row in howhard.iter_scores("photos")}
         {'ok'}
     """
-    search, scorer = Search(fps, encoding), Scorer(_ready(model, device), _folder(heatmaps), max_pixels)
+    search, scorer = Search(fps, encoding), Scorer(load_with_networks(model, device), _folder(heatmaps), max_pixels)
     if workers in (None, 1) and finder.may_be_live(images):
         return _rows_in_step(scorer, images, search, workers)
     return scorer.rows(finder.search_images(images, search), workers)
@@ -128,13 +127,6 @@ def _rows_in_step(scorer: Scorer, images: Sources, search: Search, workers: int 
         yield from map(scorer, first) if len(first) < 2 else scorer.rows(chain(first, refs), workers)
     if search.skipped and not found:
         raise finder.no_images_error(images, search)
-
-
-def _ready(choice: ModelChoice, device: str) -> Model:
-    """With its networks loaded, so that a bad set-up fails before any work."""
-    model = load_model(choice, device=device)
-    _ = model.networks
-    return model
 
 
 def _folder(path: StrPath | None) -> Path | None:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from howhard.copies.fingerprint import points_of
-from howhard.core.dealing import merged, ranked
+from howhard.core.dealing import first_of_each, merged, ranked
 from howhard.core.errors import HowhardError, UsageError, some_of
 from howhard.core.files import StrPath
 from howhard.core.progress import Progress
@@ -132,7 +132,7 @@ def _candidates(
 def _one_of_each(copies: NearCopies, order: Floats, notes: list[str]) -> Indices:
     """Each group's lowest row by `order`, in table order."""
     rows = ranked(order)
-    kept = np.sort(rows[np.unique(copies.table["group"].to_numpy()[rows], return_index=True)[1]])
+    kept = first_of_each(copies.table["group"].to_numpy(), rows)
     if left_out := len(rows) - len(kept):
         notes.append(f"Near-copies of other images, left out: {left_out:,} of {len(rows):,}.")
     return kept

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from howhard.core.dealing import first_of_each
 from howhard.core.errors import HowhardError
 from howhard.core.statistics import Indices
 from howhard.models.folder import load_model
@@ -38,7 +39,7 @@ def divide(examples: Examples, learner: Learner, named: set[str] | None) -> tupl
     groups, notes = examples.group_numbers, []
     if named is None:
         require_distinct(examples, "these images", MIN_FITTED + MIN_HELD_OUT)
-        eligible = np.random.default_rng(learner.seed).permutation(_first_of_each(groups, np.arange(len(groups))))
+        eligible = np.random.default_rng(learner.seed).permutation(first_of_each(groups, np.arange(len(groups))))
         count = max(round(len(eligible) * HELD_OUT_SHARE), MIN_HELD_OUT)
     else:
         is_named = np.array([image in named for image in examples.images])
@@ -53,14 +54,10 @@ def divide(examples: Examples, learner: Learner, named: set[str] | None) -> tupl
                     f"{notes[0]} That leaves {len(clean)}. Splits that select makes keep them together. "
                     f"{_IF_ONLY_ALIKE}"
                 )
-        eligible = _first_of_each(groups, clean)
+        eligible = first_of_each(groups, clean)
         count = len(eligible)
     held_out = np.sort(_unseen(examples, learner, eligible, count, notes)[:count])
     return np.flatnonzero(~np.isin(groups, groups[held_out])) if named is None else fit, held_out, notes
-
-
-def _first_of_each(groups: Indices, rows: Indices) -> Indices:
-    return np.sort(rows[np.unique(groups[rows], return_index=True)[1]])
 
 
 def _unseen(examples: Examples, learner: Learner, eligible: Indices, count: int, notes: list[str]) -> Indices:

@@ -9,7 +9,7 @@ from howhard.core.errors import HowhardError, UsageError
 from howhard.core.files import StrPath
 from howhard.data.tables.scores import Scores, read_scores
 from howhard.document.document import Document
-from howhard.models.folder import ModelChoice, load_model
+from howhard.models.folder import ModelChoice, load_with_networks
 from howhard.scoring import report
 from howhard.viewer.server import Server
 from howhard.viewer.site import Site
@@ -106,8 +106,5 @@ def view(
 
 def table_document(scores: Scores, *, images: StrPath | None, model: ModelChoice | None) -> Document:
     """The page that `view` serves, to be written as a file instead."""
-    loaded = None if model is None else load_model(model)
-    if loaded:
-        # A bad set-up fails now, and not at the first click.
-        _ = loaded.networks
+    loaded = None if model is None else load_with_networks(model)
     return report.document(read_scores(scores), images=images, model=loaded)

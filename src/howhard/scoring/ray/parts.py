@@ -17,7 +17,7 @@ from howhard.data.sources.finder import opened
 from howhard.data.sources.locations import Input
 from howhard.data.sources.refs import DAMAGED_ARCHIVE, FileRef, ImageRef
 from howhard.data.sources.search import Search
-from howhard.models.folder import load_model
+from howhard.models.folder import load_with_networks
 from howhard.scoring.rows import chunks_of, packed
 from howhard.scoring.scorer import Scorer
 
@@ -89,8 +89,7 @@ def score_part(job: Job, part: Part) -> ScoredPart:
 @lru_cache(1)
 def _scorer(job: Job) -> Scorer:
     try:
-        model = load_model(job.model, device=job.device)
-        _ = model.networks
+        model = load_with_networks(job.model, job.device)
     except HowhardError as error:
         raise HowhardError(f"A worker cannot load the model. {error} {_SAME_PATH}") from error
     if model.id != job.model_id:
